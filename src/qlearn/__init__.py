@@ -1,0 +1,65 @@
+"""Tabular reinforcement learning and exact solvers, at the speed of C."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qlearn.errors import DivergenceError as DivergenceError
+    from qlearn.errors import QlearnError as QlearnError
+    from qlearn.errors import QlearnWarning as QlearnWarning
+    from qlearn.errors import UnknownStateError as UnknownStateError
+    from qlearn.learning.agents import ExpectedSarsa as ExpectedSarsa
+    from qlearn.learning.agents import QLearning as QLearning
+    from qlearn.learning.agents import Sarsa as Sarsa
+    from qlearn.learning.learner import Learner as Learner
+    from qlearn.learning.memories import Dyna as Dyna
+    from qlearn.learning.memories import PrioritisedSweeping as PrioritisedSweeping
+    from qlearn.learning.memories import Replay as Replay
+    from qlearn.learning.run import Run as Run
+    from qlearn.learning.schedules import Decay as Decay
+    from qlearn.learning.schedules import PerVisit as PerVisit
+    from qlearn.learning.training import train as train
+    from qlearn.loading import load as load
+    from qlearn.offline.fitting import fit as fit
+    from qlearn.offline.result import Fit as Fit
+    from qlearn.planning.evaluation import Evaluation as Evaluation
+    from qlearn.planning.evaluation import evaluate as evaluate
+    from qlearn.planning.solution import Solution as Solution
+    from qlearn.planning.solution import solve as solve
+    from qlearn.policies.policy import Policy as Policy
+    from qlearn.problems.mdp import MDP as MDP
+    from qlearn.problems.problem import Problem as Problem
+    from qlearn.problems.simulator import Simulator as Simulator
+
+# Imported on first use, so that `qlearn --help` need not wait for Numba.
+_EXPORTS = {
+    "errors": ["DivergenceError", "QlearnError", "QlearnWarning", "UnknownStateError"],
+    "learning.agents": ["ExpectedSarsa", "QLearning", "Sarsa"],
+    "learning.learner": ["Learner"],
+    "learning.memories": ["Dyna", "PrioritisedSweeping", "Replay"],
+    "learning.run": ["Run"],
+    "learning.schedules": ["Decay", "PerVisit"],
+    "learning.training": ["train"],
+    "loading": ["load"],
+    "offline.fitting": ["fit"],
+    "offline.result": ["Fit"],
+    "planning.evaluation": ["Evaluation", "evaluate"],
+    "planning.solution": ["Solution", "solve"],
+    "policies.policy": ["Policy"],
+    "problems.mdp": ["MDP"],
+    "problems.problem": ["Problem"],
+    "problems.simulator": ["Simulator"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'qlearn' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"qlearn.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

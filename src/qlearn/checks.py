@@ -1,0 +1,65 @@
+"""Checks on users' settings. Each returns the setting as a plain Python value."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+
+from qlearn.errors import QlearnError
+
+MAX_TABLE_BYTES = 8 * 2**30
+
+
+def number(
+    name: str, value: object, low: float = -math.inf, high: float = math.inf, *, above: bool = False
+) -> float:
+    """A finite number from `low` (or strictly `above` it) to `high`."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        result = float(value)
+        if math.isfinite(result) and low <= result <= high and not (above and result == low):
+            return result
+    if high < math.inf:
+        span = f" above {low:g} and at most {high:g}" if above else f" from {low:g} to {high:g}"
+    else:
+        span = "" if low == -math.inf else f" {'above' if above else 'of at least'} {low:g}"
+    raise QlearnError(f"{name} must be a finite number{span}, not {value!r}.")
+
+
+def whole(name: str, value: object, low: int = 1, high: int = 2**62) -> int:
+    """A whole number from `low` to `high`. 1e6 counts as one."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < low:
+        raise QlearnError(f"{name} must be a whole number of at least {low}, not {value!r}.")
+    if int(value) > high:
+        raise QlearnError(f"{name} must be at most {high:,}, not {int(value):,}.")
+    return int(value)
+
+
+def optional_whole(name: str, value: object, low: int = 1) -> int | None:
+    return None if value is None else whole(name, value, low)
+
+
+def seed(value: object) -> int:
+    return whole("seed", value, 0, 2**128)
+
+
+def flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise QlearnError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def fits_in_memory(what: str, size_in_bytes: float) -> None:
+    if size_in_bytes > MAX_TABLE_BYTES:
+        raise QlearnError(
+            f"{what} would need {size_in_bytes / 2**30:,.1f} GiB. The limit is "
+            f"{MAX_TABLE_BYTES / 2**30:g} GiB (qlearn.checks.MAX_TABLE_BYTES)."
+        )
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean …?' if a known word is close, else nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""

@@ -1,0 +1,1 @@
+"""Compiled parts over plain arrays: no labels, no I/O, no messages."""

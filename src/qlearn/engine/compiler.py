@@ -1,0 +1,105 @@
+"""Every compiler option, and every use of Numba's private interfaces by the engine.
+
+`kernel` is an entry point that Python calls, `inline` a helper of kernels, and `part` a named
+tuple whose methods compiled code can call. None of them may allocate memory.
+"""
+
+import functools
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from filelock import FileLock
+from numba.core import types
+from numba.core.registry import CPUDispatcher
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import overload, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# Reference counting makes the learning loop several times slower, so it is off (`_nrt`).
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
+
+
+@functools.cache
+def _announce_once() -> None:
+    logging.getLogger("qlearn").warning("qlearn: compiling for this machine; later runs skip this.")
+
+
+@functools.cache
+def _source_digest() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL while running."""
+    # Numba's cache only watches the kernel's own file; the name makes it watch the whole engine.
+    function.__qualname__ += f"_{_source_digest()}"
+    dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    _guard_cache(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def _guard_cache(dispatcher: CPUDispatcher) -> None:
+    """Announce cache misses, and lock the index, which Numba rewrites without a lock."""
+    cache = dispatcher._cache
+    load, save = cache.load_overload, cache.save_overload
+
+    def load_or_announce(*arguments: Any) -> Any:
+        compiled = load(*arguments)
+        if compiled is None:
+            _announce_once()
+        return compiled
+
+    def save_under_lock(*arguments: Any) -> None:
+        with FileLock(Path(cache.cache_path) / "compile.lock"):
+            save(*arguments)
+
+    cache.load_overload, cache.save_overload = load_or_announce, save_under_lock
+
+
+def inline(function: Function) -> Function:
+    """Make a plain function callable from compiled code."""
+    return cast(Function, register_jitable(**_INLINE_OPTIONS)(function))
+
+
+_methods: dict[str, dict[type, Callable[..., Any]]] = {}
+
+
+def part(cls: Class) -> Class:
+    """Make a named tuple's public methods callable from compiled code.
+
+    Methods of one name must have the same parameters in all parts.
+    """
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            if name not in _methods:
+                _methods[name] = {}
+                _expose(name, method)
+            _methods[name][cls] = method
+    return cls
+
+
+def _expose(name: str, example: Callable[..., Any]) -> None:
+    def select(self: Any, *arguments: Any) -> Callable[..., Any] | None:
+        return _methods[name].get(self.instance_class)
+
+    select.__signature__ = inspect.signature(example)  # type: ignore[attr-defined]
+    overload(select, jit_options=_INLINE_OPTIONS, strict=False)(select)
+    template = make_overload_method_template(types.BaseNamedTuple, name, select, inline="never")
+    resolve = template._resolve
+
+    # This is `overload_method`, except that it would claim the name on every named tuple,
+    # hiding fields of that name, in users' own Numba code too.
+    def resolve_on_owners(self: Any, owner: Any, attribute: str) -> Any:
+        return resolve(self, owner, attribute) if owner.instance_class in _methods[name] else None
+
+    template._resolve = resolve_on_owners
+    infer_getattr(template)

@@ -1,0 +1,84 @@
+"""A table problem as a sampler. Walker's alias method makes every row cost the same to draw from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qlearn.engine.arrays import Floats, Ints, Records, at, wide
+from qlearn.engine.compiler import kernel, part
+from qlearn.engine.randomness import Stream
+
+SLOT = np.dtype(
+    [("reward", "f8"), ("next_state", "i4"), ("terminated", "?"), ("keep", "u4"), ("alias", "u4")],
+    align=True,
+)
+"""One outcome. A draw that lands here stays with chance `keep` / 2³², or else goes to `alias`."""
+
+
+@part
+class Rows(NamedTuple):
+    starts: Ints
+    slots: Records
+
+    def draw(self, row: int, rng: Stream) -> np.void:
+        start = wide(self.starts[at(row)])
+        width = wide(self.starts[at(row + 1)]) - start
+        if width > 1:
+            bits = rng.bits()
+            column = np.int64(((bits >> np.uint64(32)) * np.uint64(width)) >> np.uint64(32))
+            slot = self.slots[at(start + column)]
+            alias = np.int64(slot["alias"])
+            start += column if np.uint32(bits) < slot["keep"] else alias
+        outcome: np.void = self.slots[at(start)]
+        return outcome
+
+
+@kernel
+def link_aliases(rows: Rows, probabilities: Floats, mass: Floats, stack: Ints) -> None:
+    """Fill in `keep` and `alias` by Vose's method. `mass` and `stack` hold the widest row."""
+    for row in range(len(rows.starts) - 1):
+        start = wide(rows.starts[row])
+        width = wide(rows.starts[row + 1]) - start
+        light, heavy = 0, width  # light columns stack up from the left, heavy ones from the right
+        for column in range(width):
+            rows.slots[start + column]["alias"] = column
+            mass[column] = probabilities[start + column] * width
+            if mass[column] < 1.0:
+                stack[light] = column
+                light += 1
+            else:
+                heavy -= 1
+                stack[heavy] = column
+        while light > 0 and heavy < width:
+            light -= 1
+            taker, giver = stack[light], stack[heavy]
+            rows.slots[start + taker]["keep"] = max(mass[taker], 0.0) * 2.0**32
+            rows.slots[start + taker]["alias"] = giver
+            mass[giver] -= 1.0 - mass[taker]
+            if mass[giver] < 1.0:
+                heavy += 1
+                stack[light] = giver
+                light += 1
+
+
+@part
+class TableWorld(NamedTuple):
+    """Row `state * actions + action` holds that pair's outcomes, and `beginnings` the starts."""
+
+    rows: Rows
+    beginnings: Rows
+    actions: int
+    reward_noise: Floats
+    """Each pair's standard deviation, or empty."""
+    rng: Stream
+
+    def reset(self) -> int:
+        return wide(self.beginnings.draw(0, self.rng)["next_state"])
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        pair = state * self.actions + action
+        outcome = self.rows.draw(pair, self.rng)
+        reward = outcome["reward"]
+        if len(self.reward_noise) > 0:
+            reward += self.reward_noise[at(pair)] * self.rng.normal()
+        return wide(outcome["next_state"]), reward, outcome["terminated"], False

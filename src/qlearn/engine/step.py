@@ -1,0 +1,52 @@
+"""The learning step, shared by every method, every kind of problem and every interface."""
+
+from typing import NamedTuple
+
+from qlearn.engine.arrays import Bools
+from qlearn.engine.compiler import part
+from qlearn.engine.credit import Credit
+from qlearn.engine.dyna import Dyna, Sweeper
+from qlearn.engine.guides import Guide
+from qlearn.engine.outlook import NO_ACTION
+from qlearn.engine.replay import Buffer, NoMemory
+from qlearn.engine.rule import Rule, Transition
+
+Memory = NoMemory | Buffer | Dyna | Sweeper
+
+
+@part
+class Mind(NamedTuple):
+    """An agent and all that it has learned."""
+
+    rule: Rule
+    credit: Credit
+    memory: Memory
+    guide: Guide
+
+    def act(self, state: int) -> int:
+        return self.guide.lead(self.rule, state)
+
+    def learn(self, step: Transition, next_action: int) -> tuple[float, float, float, int]:
+        """Learn from a real step. Returns the old value, the target, the new value, and the action
+        that the target assumed, which the agent is now bound to take (or NO_ACTION)."""
+        rule = self.rule
+        side = rule.values.pick_side(rule.rng)
+        rule.count(step.state, step.action, side)
+        if next_action == NO_ACTION:
+            next_action = rule.next_action(step)
+
+        old = rule.values.value(step.state, step.action, side)
+        target = rule.aim(step, next_action, side)
+        self.credit.assign(rule, step, side, target - old)
+        new = rule.values.value(step.state, step.action, side)
+
+        self.memory.rehearse(rule, step)
+        return old, target, new, next_action
+
+    def end_episode(self) -> None:
+        self.credit.cut()
+        self.rule.clock[0]["episodes"] += 1
+
+    def restrict(self, state: int, legal: Bools) -> None:
+        self.rule.values.restrict(state, legal)
+        self.guide.restrict(state, legal)

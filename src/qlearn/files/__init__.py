@@ -1,0 +1,1 @@
+"""Reading tables, and writing files so that a failure loses nothing."""

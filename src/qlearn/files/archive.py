@@ -1,0 +1,88 @@
+"""The saved format: a NumPy .npz archive of plain arrays and one JSON header. It holds no code."""
+
+import contextlib
+import json
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlearn.errors import QlearnError
+from qlearn.files.atomic import PathLike, replacing
+
+FORMAT_VERSION = 1
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError),
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError, SyntaxError),
+)
+
+
+@dataclass
+class Section:
+    """One thing in a file, such as the policy: its JSON facts and its arrays."""
+
+    facts: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+
+def write(path: PathLike, sections: dict[str, Section]) -> None:
+    facts = {name: section.facts for name, section in sections.items()}
+    header = json.dumps({"format": "qlearn", "version": FORMAT_VERSION, "sections": facts})
+    arrays = {"header": np.frombuffer(header.encode(), np.uint8)}
+    for name, section in sections.items():
+        arrays |= {f"{name}.{key}": array for key, array in section.arrays.items()}
+    # np.savez_compressed has no setting for the level, and its default is several times slower.
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as zipped:
+        for name, array in arrays.items():
+            with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+@contextlib.contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    """Report whatever goes wrong while a file's contents are taken apart as damage to that file."""
+    try:
+        yield
+    except QlearnError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise QlearnError(f"Cannot read {path}: {error.strerror}.") from error
+    except _DAMAGE as error:
+        raise QlearnError(f"{path} is damaged, or was not saved by qlearn ({error}).") from error
+
+
+def check_version(path: PathLike, header: dict[str, Any]) -> None:
+    if header["format"] != "qlearn" or header["version"] < 1:
+        raise ValueError("its header is of another format")
+    if header["version"] > FORMAT_VERSION:
+        raise QlearnError(
+            f"{path} has format version {header['version']}, from a newer qlearn. "
+            f"This one reads up to version {FORMAT_VERSION}: upgrade to open it."
+        )
+
+
+def read(path: PathLike, wanted: Collection[str]) -> dict[str, Section]:
+    """Those of the wanted sections that the file has."""
+    with blaming(path), zipfile.ZipFile(path) as zipped:
+
+        def load(member: str) -> NDArray[Any]:
+            with zipped.open(member) as file:
+                array = np.lib.format.read_array(file, allow_pickle=False)
+                if file.read(1):  # also reaches the checksum
+                    raise ValueError(f"{member} is longer than it says")
+                return array
+
+        header = json.loads(load("header.npy").tobytes())
+        check_version(path, header)
+        sections = {n: Section(facts) for n, facts in header["sections"].items() if n in wanted}
+        for member in zipped.namelist():
+            name, _, key = member.removesuffix(".npy").partition(".")
+            if name in sections:
+                sections[name].arrays[key] = load(member)
+        return sections

@@ -1,0 +1,1 @@
+"""Agents, `train` and `Learner`."""

@@ -1,0 +1,1 @@
+"""Exact answers from a model, and sampled ones without."""

@@ -1,0 +1,1 @@
+"""The policy that every result carries, and its files."""

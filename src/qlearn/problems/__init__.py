@@ -1,0 +1,1 @@
+"""Problems: validation, labels, and the samplers that learning draws from."""

@@ -1,0 +1,167 @@
+"""A Gymnasium environment as a problem, driven through its own `step()`."""
+
+import itertools
+import math
+import reprlib
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from qlearn.engine.arrays import Bools
+from qlearn.errors import QlearnError
+from qlearn.problems.labels import Label, Labels, plain
+from qlearn.problems.problem import Problem
+from qlearn.problems.samplers import Sampler, StateIndex
+
+MAX_LISTED_STATES = 1_000_000
+"""From here on, a table holds only the states that were met."""
+
+Env = gymnasium.Env[Any, Any]
+
+
+def _span(space: spaces.Discrete[Any]) -> range:
+    return range(int(space.start), int(space.start + space.n))
+
+
+def list_space(space: spaces.Space[Any]) -> range | list[Label] | None:
+    """The space's members as labels, or None if they are too many."""
+    if isinstance(space, spaces.Discrete):
+        return _span(space) if space.n <= MAX_LISTED_STATES else None
+    parts: list[Any]
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        members = space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces
+        parts = [list_space(member) for member in members]
+    elif isinstance(space, spaces.MultiDiscrete):
+        parts = [range(a, a + n) for a, n in zip(space.start.flat, space.nvec.flat, strict=True)]
+    elif isinstance(space, spaces.MultiBinary):
+        parts = [range(2)] * math.prod(space.shape)
+    elif isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "iub":
+        bounds = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+        parts = [range(a, b + 1) if b - a < MAX_LISTED_STATES else None for a, b in bounds]
+    else:
+        raise QlearnError(
+            f"A table needs discrete observations, and {space} is not discrete. Wrap the "
+            "environment so that it returns whole numbers, such as each reading's bin."
+        )
+    if None in parts or math.prod(map(len, parts)) > MAX_LISTED_STATES:
+        return None
+    if len(space.shape or ()) > 1:
+        return None  # labels are nested tuples there
+    return list(itertools.product(*parts))
+
+
+def action_labels(env: Env) -> Labels:
+    if not isinstance(env.action_space, spaces.Discrete):
+        raise QlearnError(f"The actions must be a Discrete space, not {env.action_space}.")
+    return Labels(_span(env.action_space), "action")
+
+
+def _as_label(observation: Any, space: spaces.Space[Any]) -> Label:
+    if isinstance(space, spaces.Dict):
+        return tuple(_as_label(observation[key], member) for key, member in space.spaces.items())
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(_as_label, observation, space.spaces))
+    return plain(observation)
+
+
+def legal_from_mask(mask: Any, actions: int) -> Bools:
+    legal = np.asarray(mask) != 0
+    if legal.shape != (actions,):
+        raise QlearnError(f"An action mask needs {actions} entries, unlike {reprlib.repr(mask)}.")
+    return legal
+
+
+class Environment(Problem):
+    def __init__(
+        self, env: Env, name: str, *, gamma: float, max_steps: int | None, masks: bool
+    ) -> None:
+        super().__init__(name, action_labels(env), gamma, max_steps)
+        self.env, self.masks = env, masks
+        listed = list_space(env.observation_space)
+        self.states = None if listed is None else Labels(listed)
+        if isinstance(env.observation_space, spaces.Dict):
+            self.state_columns = tuple(env.observation_space.spaces)
+
+    def sampler(self, seed: int) -> "EnvironmentSampler":
+        return EnvironmentSampler(self, seed)
+
+    def fingerprint(self) -> str:
+        options = self.env.spec.kwargs if self.env.spec else {}
+        return super().fingerprint() + repr((self.masks, sorted(plain(list(options.items())))))
+
+    def to_gymnasium(self) -> Env:
+        if self.max_steps is None:
+            return self.env
+        return gymnasium.wrappers.TimeLimit(self.env, self.max_steps)
+
+
+class EnvironmentSampler(Sampler):
+    compiled = False
+
+    def __init__(self, problem: Environment, seed: int) -> None:
+        self.index = StateIndex(problem.states, len(problem.actions))
+        self._env, self._use_masks = problem.env, problem.masks
+        self._step, self._rows = problem.env.step, self.index.rows
+        self._first_action: int = problem.actions[0]
+        self._seed: int | None = seed
+        self._masks: dict[int, bytes] = {}
+
+    @property
+    def world(self) -> "EnvironmentSampler":
+        return self
+
+    def reset(self) -> int:
+        observation, info = self._env.reset(seed=self._seed)
+        self._seed = None
+        return self._locate(observation, info)
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        observation, reward, terminated, truncated, info = self._step(action + self._first_action)
+        next_state = 0 if terminated else self._locate(observation, info)
+        return next_state, reward, terminated, truncated  # type: ignore[return-value]
+
+    def _locate(self, observation: Any, info: dict[str, Any]) -> int:
+        try:
+            row = self._rows[observation]
+        except (KeyError, TypeError):
+            flat = type(observation) is np.ndarray and observation.ndim == 1
+            space = self._env.observation_space
+            label = tuple(observation.tolist()) if flat else _as_label(observation, space)
+            row = self._rows[label] if label in self._rows else self.index.add(label, None)
+        if "action_mask" in info and self._use_masks:
+            mask = info["action_mask"]
+            raw = mask.tobytes() if type(mask) is np.ndarray else bytes(map(bool, mask))
+            if self._masks.get(row) != raw:
+                self._note_mask(row, mask)
+                self._masks[row] = raw
+        return row
+
+    def _note_mask(self, row: int, mask: Any) -> None:
+        legal, label = legal_from_mask(mask, self.index.legal.shape[1]), self.index.label(row)
+        if row in self._masks and (legal != self.index.legal[row]).any():
+            raise QlearnError(
+                f"The action mask for observation {label!r} changed between visits, so it depends "
+                "on something that the agent cannot see. Add that to the observation, or load the "
+                "environment with masks=False."
+            )
+        self.index.add(label, legal)
+
+    def snapshot(self) -> Any:
+        if self._seed is not None:
+            return None  # not yet reset
+        return _jsonable(self._env.unwrapped.np_random.bit_generator.state)
+
+    def restore(self, snapshot: Any, state: int | None) -> bool:
+        if snapshot is not None:
+            self._env.reset(seed=self._seed)
+            self._seed = None
+            self._env.unwrapped.np_random.bit_generator.state = snapshot
+        return False
+
+
+def _jsonable(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: _jsonable(value) for key, value in state.items()}
+    return state.tolist() if isinstance(state, np.ndarray) else state

@@ -1,0 +1,189 @@
+"""A Gymnasium environment's `P` table as a model, where it really describes `step()`."""
+
+import collections
+import copy
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces, wrappers
+from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
+
+from qlearn.engine.arrays import Bools, Floats
+from qlearn.errors import QlearnError
+from qlearn.problems.environment import Env, action_labels, legal_from_mask
+from qlearn.problems.labels import Labels
+from qlearn.problems.mdp import MDP
+from qlearn.problems.transitions import Transitions
+from qlearn.views.grid import Layout
+
+_HARMLESS_WRAPPERS = (
+    wrappers.TimeLimit,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+)
+_KNOWN = TaxiEnv, FrozenLakeEnv, CliffWalkingEnv
+_AUDIT_STEPS, _AUDIT_RESETS = 20_000, 500
+
+
+def layers(env: Env) -> list[Env]:
+    """The wrappers from the outside in, and last the environment itself."""
+    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def time_limit(env: Env) -> int | None:
+    limits = [x._max_episode_steps for x in layers(env) if isinstance(x, wrappers.TimeLimit)]
+    return min(limits, default=None)
+
+
+def model_of(env: Env, name: str, gamma: float, max_steps: int | None, masks: bool) -> MDP | None:
+    """The environment's model, or None if it has none that can be trusted."""
+    core: Any = env.unwrapped
+    if not _unaltered(env):
+        return None
+    states, actions = Labels(range(core.observation_space.n)), action_labels(env)
+    known = isinstance(core, _KNOWN)
+    transitions = _read_table(core.P, states, actions)
+    if transitions is None or (start := _start(core, len(states))) is None:
+        return None
+    legal = np.ones((len(states), len(actions)), bool)
+    if masks and callable(getattr(core, "action_mask", None)) and (known or _masks_by_state(core)):
+        legal[:] = [legal_from_mask(core.action_mask(state), len(actions)) for state in states]
+    if not known and not _passes_audit(core, start, legal if masks else None):
+        return None
+    terminal = _final_states(transitions, legal.shape) & (start == 0)
+    model = MDP(
+        states,
+        actions,
+        transitions,
+        gamma=gamma,
+        terminal=terminal,
+        legal=legal,
+        start=start,
+        max_steps=max_steps,
+        name=name,
+    )
+    model.layout = _layout(core, terminal)
+    return model
+
+
+def _unaltered(env: Env) -> bool:
+    *around, core = layers(env)
+    space = core.observation_space
+    if not (hasattr(core, "P") and isinstance(space, spaces.Discrete) and space.start == 0):
+        return False
+    if any(type(wrapper) not in _HARMLESS_WRAPPERS for wrapper in around):
+        return False
+    if getattr(core, "fickle_passenger", False):
+        return False
+    for method in ("step", "reset"):
+        if any(method in vars(layer) for layer in layers(env)):
+            return False
+        authors = [c for c in type(core).__mro__ if method in vars(c) and c is not gymnasium.Env]
+        if len(authors) != 1:  # a subclass overrides it
+            return False
+    return True
+
+
+def _masks_by_state(core: Any) -> bool:
+    try:
+        core.action_mask(0)
+    except TypeError:
+        return False
+    return True
+
+
+def _read_table(table: Any, states: Labels, actions: Labels) -> Transitions | None:
+    try:
+        rows = [table[state][action] for state in states for action in actions]
+        entries = np.array([outcome for row in rows for outcome in row], dtype=float)
+        chances, next_states, rewards, terminated = entries.T
+    except (LookupError, TypeError, ValueError):
+        return None  # some other thing called P
+    starts = np.cumsum([0, *map(len, rows)])
+    return Transitions(
+        starts, next_states.astype(np.int64), chances.copy(), rewards.copy(), terminated != 0
+    )
+
+
+def _start(core: Any, state_count: int) -> Floats | None:
+    """The declared start, or the one state that `reset` gives without drawing a random number."""
+    for name in ("initial_state_distrib", "isd"):
+        if np.shape(getattr(core, name, None)) == (state_count,):
+            return np.array(getattr(core, name), dtype=float)
+    first, _ = core.reset(seed=0)
+    before = copy.deepcopy(core.np_random)
+    same = all(core.reset()[0] == first for _ in range(_AUDIT_RESETS))
+    if not same or before.random() != core.np_random.random():
+        return None
+    return np.bincount([first], minlength=state_count).astype(float)
+
+
+def _passes_audit(core: Any, start: Floats, legal: Bools | None) -> bool:
+    """Whether a walk through someone else's environment shows what its table says, as often."""
+    rng = np.random.default_rng(0)
+    seen: dict[Any, collections.Counter[Any]] = collections.defaultdict(collections.Counter)
+    state, info = core.reset(seed=0)
+    for _ in range(_AUDIT_STEPS):
+        actions = action_labels(core)
+        if legal is not None and not np.array_equal(
+            legal_from_mask(info.get("action_mask", np.ones(len(actions))), len(actions)), legal[state]
+        ):
+            return False
+        allowed = range(len(actions)) if legal is None else np.flatnonzero(legal[state])
+        action = actions[allowed[int(rng.random() * len(allowed))]]
+        next_state, reward, terminated, truncated, info = core.step(action)
+        if truncated:
+            return False  # a limit of its own, which the table does not show
+        seen[state, action][next_state, float(reward), bool(terminated)] += 1
+        state = next_state
+        if terminated or rng.random() < 0.002:
+            state, info = core.reset()
+            seen[None][state] += 1
+
+    for pair, counts in seen.items():
+        chances: Any = start
+        if pair is not None:
+            chances = collections.defaultdict(float)
+            for chance, *outcome in core.P[pair[0]][pair[1]]:
+                chances[tuple(outcome)] += chance
+        if not all(_plausible(n, counts.total(), chances[x]) for x, n in counts.items()):
+            return False
+    return True
+
+
+def _plausible(count: int, trials: int, chance: float) -> bool:
+    """False if Chernoff's bound puts so many hits at less than one in a billion."""
+    share = count / trials
+    if chance <= 0 or share <= chance or chance >= 1:
+        return chance > 0
+    surprise = count * math.log(share / chance)
+    if count < trials:
+        surprise += (trials - count) * math.log((1 - share) / (1 - chance))
+    return surprise < math.log(1e9)
+
+
+def _final_states(transitions: Transitions, shape: tuple[int, int]) -> Bools:
+    """States such as FrozenLake's holes, where every action ends the episode and pays nothing."""
+    assert transitions.terminated is not None
+    if transitions.next_states.min() < 0 or transitions.next_states.max() >= shape[0]:
+        raise QlearnError("The environment's P leads to states outside its observation space.")
+    lively = ~transitions.terminated | (transitions.rewards != 0)
+    final: Bools = ~transitions.row_sums(lively.astype(float)).reshape(shape).any(axis=1)
+    final[transitions.next_states[~transitions.terminated]] = False
+    return final
+
+
+def _layout(core: Any, terminal: Bools) -> Layout | None:
+    if isinstance(core, FrozenLakeEnv):
+        symbols, arrows = [row.tobytes().decode() for row in core.desc], "←↓→↑"
+        passive = terminal.reshape(core.desc.shape)
+    elif isinstance(core, CliffWalkingEnv):
+        passive, arrows = core._cliff.copy(), "↑→↓←"
+        symbols = ["".join("C" if cliff else "G" for cliff in row) for row in passive]
+        passive[-1, -1] = True
+    else:
+        return None
+    return Layout(symbols, np.where(passive, -1, np.arange(passive.size).reshape(passive.shape)), arrows)

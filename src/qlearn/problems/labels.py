@@ -1,0 +1,163 @@
+"""The user's own names for states and actions, and their places in arrays."""
+
+import ast
+import dataclasses
+import enum
+import functools
+import numbers
+import reprlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from qlearn import checks
+from qlearn.errors import QlearnError
+
+Label = Any
+MISSING = -1
+
+
+def plain(label: Label) -> Label:
+    """The label as text, numbers and tuples alone: its form in files, and a second way to find it."""
+    if isinstance(label, enum.Enum):
+        return plain(label.value) if isinstance(label, int | str) else label.name
+    if isinstance(label, np.ndarray | np.generic):
+        return plain(label.tolist())
+    if label is None or isinstance(label, str | int | float):
+        return label
+    if isinstance(label, tuple | list):
+        return tuple(map(plain, label))
+    if isinstance(label, frozenset | set):
+        return tuple(sorted(map(plain, label), key=repr))
+    if dataclasses.is_dataclass(label):
+        return tuple(plain(getattr(label, field.name)) for field in dataclasses.fields(label))
+    return str(label)
+
+
+def field_names(label: Label) -> tuple[str, ...] | None:
+    """The names of a named tuple's or a data class's parts."""
+    if dataclasses.is_dataclass(label):
+        return tuple(field.name for field in dataclasses.fields(label))
+    return getattr(label, "_fields", None)
+
+
+class Labels(Sequence[Label]):
+    """A sequence of distinct labels, in which `index` and `in` are fast."""
+
+    def __init__(self, items: Iterable[Label], noun: str = "state") -> None:
+        self._items: Sequence[Label] = items if isinstance(items, range) else tuple(items)
+        self.noun = noun
+
+    @classmethod
+    def of(cls, given: object, noun: str) -> "Labels":
+        """Check a user's count or sequence of labels."""
+        if isinstance(given, numbers.Real):
+            return cls(range(checks.whole(f"The number of {noun}s", given)), noun)
+        if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):
+            raise QlearnError(
+                f"The {noun}s must be a count, or a list in a fixed order, not {reprlib.repr(given)}."
+            )
+        labels = cls(given.tolist() if isinstance(given, np.ndarray) else given, noun)
+        if not labels:
+            raise QlearnError(f"There must be at least one {noun}.")
+        if labels.as_range() is None and len(labels._places) < len(labels):
+            twice = next(x for place, x in enumerate(labels) if labels._places[x] != place)
+            raise QlearnError(f"The {noun} {twice!r} is listed twice.")
+        return labels
+
+    def as_range(self) -> range | None:
+        return self._items if isinstance(self._items, range) else None
+
+    @functools.cached_property
+    def _places(self) -> dict[Label, int]:
+        try:
+            return {label: place for place, label in enumerate(self._items)}
+        except TypeError as error:
+            raise QlearnError(f"Each {self.noun} must be hashable ({error}): use tuples.") from None
+
+    @functools.cached_property
+    def _plain_places(self) -> dict[Label, int]:
+        return {plain(label): place for place, label in enumerate(self._items)}
+
+    def find(self, label: Label) -> int:
+        """The label's place, or MISSING."""
+        items = self._items
+        if isinstance(items, range):
+            if type(label) is not int:
+                label = plain(label)
+                if not isinstance(label, int | float) or label % 1 != 0:
+                    return MISSING
+            return items.index(int(label)) if int(label) in items else MISSING
+        places = self._places
+        try:
+            return places[label]
+        except (KeyError, TypeError):
+            return self._plain_places.get(plain(label), MISSING)
+
+    def index(self, label: Label, *bounds: int) -> int:  # type: ignore[override]
+        place = self.find(label)
+        if place == MISSING:
+            raise QlearnError(self.describe_missing(label))
+        return place
+
+    def describe_missing(self, label: Label) -> str:
+        return f"There is no {self.noun} {reprlib.repr(label)}. The {self.noun}s are {self!r}."
+
+    def parse(self, text: str) -> Label:
+        """The label that a person means by typing `text`: `A2`, `328`, `14,10,0` or `gold,3`."""
+        if self.find(text) != MISSING:
+            return text
+        try:
+            literal = ast.literal_eval(text.strip())
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            literal = text
+        if self.find(literal) != MISSING or self.as_range() is not None:
+            return literal
+        parts = [part.strip() for part in text.strip("() ").split(",")]
+        for label, place in self._plain_places.items():
+            if isinstance(label, tuple) and list(map(str, label)) == parts:
+                return self[place]
+        return literal
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._items[place]
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self._items)
+
+    def __contains__(self, label: object) -> bool:
+        return self.find(label) != MISSING
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Labels) and (other is self or self._items == other._items):
+            return True
+        if not isinstance(other, Sequence) or len(other) != len(self):
+            return False
+        return all(a == b for a, b in zip(self, other, strict=True))
+
+    def __repr__(self) -> str:
+        shown = [repr(label) for label in self._items[:8]]
+        if len(self) > 8:
+            shown[5:] = ["…", f"{self[-1]!r} ({len(self):,} in all)"]
+        return f"[{', '.join(shown)}]"
+
+    def to_json(self) -> Any:
+        if (span := self.as_range()) is not None:
+            return {"range": [span.start, span.stop, span.step]}
+        forms = list(self._plain_places)
+        if len(forms) < len(self) or any(type(x).__repr__ is object.__repr__ for x in self[:100]):
+            raise QlearnError(
+                f"These {self.noun}s cannot be told apart in a file, which holds no code: {self!r}. "
+                "Use text, numbers, tuples, enums or data classes."
+            )
+        return forms
+
+    @classmethod
+    def from_json(cls, stored: Any, noun: str) -> "Labels":
+        if isinstance(stored, dict):
+            return cls(range(*stored["range"]), noun)
+        return cls(map(plain, stored), noun)

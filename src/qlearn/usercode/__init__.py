@@ -1,0 +1,1 @@
+"""Compiling users' functions without changing what they compute."""
