@@ -70,6 +70,11 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(**_INLINE_OPTIONS)(function))
 
 
+def vectorised(function: Function) -> Function:
+    """Like `inline`, but a sum may be taken in any order, which lets it use vector instructions."""
+    return cast(Function, register_jitable(fastmath={"reassoc"}, **_INLINE_OPTIONS)(function))
+
+
 _methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 

@@ -25,7 +25,6 @@ POSITION = np.dtype(
         ("score", "f8"),
         ("terminations", "i8"),
         ("largest_reward", "f8"),
-        ("error_sum", "f8"),
         ("max_steps", "i8"),
         ("last_episode", "i8"),
         ("diverged", "?"),
@@ -53,6 +52,8 @@ class Life(NamedTuple):
     position: Records
     returns: Floats
     lengths: Ints
+    beginnings: Ints
+    """How many episodes began in each state."""
     met: Bools
     legal: Bools
     """The world writes a state's row before the state is first met."""
@@ -66,6 +67,7 @@ class Life(NamedTuple):
 
     def begin(self, state: int) -> int:
         self.meet(state)
+        self.beginnings[at(state)] += 1
         now = self.position[0]
         now["state"], now["action"] = state, self.mind.act(state)
         return int(now["action"])
@@ -81,7 +83,6 @@ class Life(NamedTuple):
         now["length"] += 1
         now["score"] += step.reward
         now["largest_reward"] = max(now["largest_reward"], abs(step.reward))
-        now["error_sum"] += target - old
         if step.terminated or truncated:
             episode = at(self.mind.rule.clock[0]["episodes"])
             self.returns[episode], self.lengths[episode] = now["score"], now["length"]

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qlearn.engine.compiler import part
+from qlearn.engine.compiler import inline, part
+
+
+@inline
+def scramble(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
 
 
 @part
@@ -14,11 +21,8 @@ class Stream(NamedTuple):
     word: NDArray[np.uint64]
 
     def bits(self) -> np.uint64:
-        mixed: np.uint64 = self.word[0] + np.uint64(0x9E3779B97F4A7C15)
-        self.word[0] = mixed
-        mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        return mixed ^ (mixed >> np.uint64(31))
+        self.word[0] += np.uint64(0x9E3779B97F4A7C15)
+        return scramble(self.word[0])
 
     def uniform(self) -> float:
         """A number in [0, 1)."""

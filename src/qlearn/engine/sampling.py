@@ -72,6 +72,9 @@ class TableWorld(NamedTuple):
     """Each pair's standard deviation, or empty."""
     rng: Stream
 
+    def reseed(self, seed: int) -> None:
+        self.rng.word[0] = seed
+
     def reset(self) -> int:
         return wide(self.beginnings.draw(0, self.rng)["next_state"])
 

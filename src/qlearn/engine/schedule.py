@@ -23,15 +23,17 @@ _BITS_OF_ONE = 1023 << 52
 @part
 class Schedule(NamedTuple):
     clock: int
-    first: float
+    final: float
     last_count: int
     knots: Floats
 
     def current(self, steps: int, episodes: int, visits: int) -> float:
         if self.clock == CONSTANT:
-            return self.first
+            return self.final
         count = visits if self.clock == BY_VISIT else steps if self.clock == BY_STEP else episodes
-        position = np.float64(min(count, self.last_count) + 1).view(np.int64) - _BITS_OF_ONE
+        if count >= self.last_count:
+            return self.final
+        position = np.float64(count + 1).view(np.int64) - _BITS_OF_ONE
         knot = position >> _DROPPED_BITS
         fraction = (position & (2**_DROPPED_BITS - 1)) * 2.0**-_DROPPED_BITS
         below, above = self.knots[at(knot)], self.knots[at(knot + 1)]
@@ -42,9 +44,11 @@ def constant(value: float) -> Schedule:
     return Schedule(CONSTANT, float(value), 0, np.zeros(0))
 
 
-def tabulate(curve: Callable[[Floats], Floats], clock: int, last_count: int = LAST_COUNT) -> Schedule:
-    """The schedule that follows `curve` from count 0 to `last_count`, then stays there."""
-    last_count = min(last_count, LAST_COUNT)
-    positions = np.arange(((last_count + 1).bit_length() << KNOT_BITS) + 1, dtype=np.int64)
+def tabulate(
+    curve: Callable[[Floats], Floats], clock: int, last_count: int = LAST_COUNT, final: float = 0.0
+) -> Schedule:
+    """The schedule that follows `curve` from count 0, and is `final` from `last_count` on."""
+    last_knot = (np.float64(last_count).view(np.int64) - _BITS_OF_ONE >> _DROPPED_BITS) + 1
+    positions = np.arange(last_knot + 1, dtype=np.int64)
     knots = curve(((positions << _DROPPED_BITS) + _BITS_OF_ONE).view(np.float64) - 1.0)
-    return Schedule(clock, float(knots[0]), last_count, knots)
+    return Schedule(clock, final, last_count, knots)

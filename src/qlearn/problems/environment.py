@@ -2,18 +2,16 @@
 
 import itertools
 import math
-import reprlib
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.problem import Problem
-from qlearn.problems.samplers import Sampler, StateIndex
+from qlearn.problems.samplers import Sampler, StateIndex, legal_from_mask
 
 MAX_LISTED_STATES = 1_000_000
 """From here on, a table holds only the states that were met."""
@@ -66,14 +64,9 @@ def _as_label(observation: Any, space: spaces.Space[Any]) -> Label:
     return plain(observation)
 
 
-def legal_from_mask(mask: Any, actions: int) -> Bools:
-    legal = np.asarray(mask) != 0
-    if legal.shape != (actions,):
-        raise QlearnError(f"An action mask needs {actions} entries, unlike {reprlib.repr(mask)}.")
-    return legal
-
-
 class Environment(Problem):
+    costly_steps = True
+
     def __init__(
         self, env: Env, name: str, *, gamma: float, max_steps: int | None, masks: bool
     ) -> None:
@@ -112,6 +105,9 @@ class EnvironmentSampler(Sampler):
     def world(self) -> "EnvironmentSampler":
         return self
 
+    def reseed(self, seed: int) -> None:
+        self._seed = int(seed)
+
     def reset(self) -> int:
         observation, info = self._env.reset(seed=self._seed)
         self._seed = None
@@ -120,7 +116,7 @@ class EnvironmentSampler(Sampler):
     def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
         observation, reward, terminated, truncated, info = self._step(action + self._first_action)
         next_state = 0 if terminated else self._locate(observation, info)
-        return next_state, reward, terminated, truncated  # type: ignore[return-value]
+        return next_state, float(reward), terminated, truncated
 
     def _locate(self, observation: Any, info: dict[str, Any]) -> int:
         try:

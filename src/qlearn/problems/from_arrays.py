@@ -42,6 +42,8 @@ def build(
         own(matrix.indices[: matrix.nnz]),
         own(matrix.data[: matrix.nnz].astype(float, copy=False)),
         entry_rewards,
+        # The check reads every entry, and only long rows gain from it.
+        ascending=matrix.nnz >= 16 * matrix.shape[0] and bool(matrix.has_canonical_format),
     )
     if reward_noise is not None:
         reward_noise = _per_pair("reward_noise", reward_noise, shape).copy()
@@ -119,11 +121,15 @@ def _compressed(stacked: Any) -> Any:
             raise QlearnError("P is not a valid CSR matrix: its indptr does not rise from 0.")
         return matrix
     possible = stacked != 0  # much faster than SciPy's conversion, which goes through coordinates
-    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(possible, axis=1))])
     columns = np.broadcast_to(np.arange(stacked.shape[1], dtype=np.int32), stacked.shape)
-    if starts[-1] < 2**31:
-        starts = starts.astype(np.int32)
-    return sparse.csr_array((stacked[possible], columns[possible], starts), shape=stacked.shape)
+    if possible.all():
+        widths, entries = np.full(len(stacked), stacked.shape[1]), (stacked.ravel(), columns.ravel())
+    else:
+        widths, entries = np.count_nonzero(possible, axis=1), (stacked[possible], columns[possible])
+    starts = np.concatenate([[0], np.cumsum(widths)]).astype("i4" if widths.sum() < 2**31 else "i8")
+    matrix = sparse.csr_array((*entries, starts), shape=stacked.shape)
+    matrix.has_canonical_format = True
+    return matrix
 
 
 def _rewards(R: Any, matrix: Any, shape: tuple[int, int]) -> tuple[Floats | None, Floats | None]:

@@ -28,6 +28,11 @@ class _Builder:
         self.wall, self.cliff, self.goal, self.exit, self.start = map(
             self.cells_of, ("wall", "cliff", "goal", "exit", "start")
         )
+        if not self.start.any():
+            raise QlearnError(f"{name} has no start: mark at least one cell with S.")
+        if self.wall.any():
+            self.wall |= self.walled_off()
+        self.goal, self.exit = self.goal & ~self.wall, self.exit & ~self.wall
         self.is_state = ~(self.wall | self.cliff)
         self.numbers = np.cumsum(self.is_state).reshape(self.symbols.shape) - 1
         self.acting = self.is_state & ~self.goal & ~self.exit
@@ -35,8 +40,13 @@ class _Builder:
         for symbol, cell in grid.legend.items():
             if cell.reward is not None:
                 self.rewards[self.symbols == symbol] = cell.reward
-        if not self.start.any():
-            raise QlearnError(f"{name} has no start: mark at least one cell with S.")
+
+    def walled_off(self) -> Bools:
+        """Cells that walls part from every start. They are no states: nothing could end there."""
+        from scipy import ndimage
+
+        regions, _ = ndimage.label(~self.wall)
+        return ~np.isin(regions, regions[self.start])
 
     def cells_of(self, kind: str) -> Bools:
         return np.isin(self.symbols, [s for s, cell in self.grid.legend.items() if cell.kind == kind])

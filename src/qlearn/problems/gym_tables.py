@@ -12,9 +12,10 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from qlearn.engine.arrays import Bools, Floats
 from qlearn.errors import QlearnError
-from qlearn.problems.environment import Env, action_labels, legal_from_mask
+from qlearn.problems.environment import Env, action_labels
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
+from qlearn.problems.samplers import legal_from_mask
 from qlearn.problems.transitions import Transitions
 from qlearn.views.grid import Layout
 

@@ -111,7 +111,9 @@ class MDP(Problem):
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.gamma, self.max_steps)).encode())
-        for array in (*vars(self.transitions).values(), self.rewards, self.start, self.reward_noise):
+        rows = self.transitions
+        model = rows.starts, rows.next_states, rows.probabilities, rows.rewards, self.ends()
+        for array in (*model, self.rewards, self.start, self.reward_noise):
             if array is not None:  # single precision, so that another machine's rounding agrees
                 digest.update(array.astype("f4") if array.dtype == float else array)
         return digest.hexdigest()

@@ -30,6 +30,8 @@ class Problem(abc.ABC):
     layout: "Layout | None" = None
     state_columns: tuple[str, ...] | None = None
     """Names for the parts of a state, in exported tables."""
+    costly_steps = False
+    """Whether a step takes so long that, by default, learning should replay it."""
 
     def __init__(self, name: str, actions: Labels, gamma: float, max_steps: int | None) -> None:
         checks.whole("The number of actions", len(actions), 1, MAX_ACTIONS)

@@ -21,6 +21,13 @@ MAX_MET_STATES = 2_000_000
 _FIRST_CAPACITY = 256
 
 
+def legal_from_mask(mask: Any, actions: int) -> Bools:
+    legal = np.asarray(mask) != 0
+    if legal.shape != (actions,):
+        raise QlearnError(f"An action mask needs {actions} entries, unlike {reprlib.repr(mask)}.")
+    return legal
+
+
 class StateIndex:
     """Numbers the states: in the problem's order if it lists them, else in the order they are met.
 
@@ -97,22 +104,21 @@ class StateIndex:
 
 
 class Sampler(abc.ABC):
-    """`world` is an engine part if `compiled`, else a Python object with the same two methods."""
+    """`world` is an engine part if `compiled`, else a Python object with the same methods."""
 
     index: StateIndex
-    compiled: bool
+
+    @property
+    @abc.abstractmethod
+    def compiled(self) -> bool: ...
 
     @property
     @abc.abstractmethod
     def world(self) -> Any: ...
 
-    @abc.abstractmethod
-    def reset(self) -> int:
-        """Start an episode, from Python."""
-
-    @abc.abstractmethod
-    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
-        """The next state, the reward, terminated and truncated, from Python."""
+    def in_python(self, state: int | None) -> Any:
+        """A world for Python to step from now on, standing in `state` if an episode is under way."""
+        return self
 
     @abc.abstractmethod
     def snapshot(self) -> Any:
@@ -122,7 +128,11 @@ class Sampler(abc.ABC):
     def restore(self, snapshot: Any, state: int | None) -> bool:
         """Go on from a snapshot, in `state` if an episode was under way. False if it cannot."""
 
-    def recover(self) -> None:
+    def as_given(self, state: int) -> Label:
+        """The current state, in the form that the user's functions take."""
+        return self.index.label(state)
+
+    def recover(self, state: int | None) -> None:
         """After the compiled world failed: rewind the step, and go on in Python."""
         raise AssertionError("only users' functions can fail")
 
@@ -159,6 +169,9 @@ class TableSampler(Sampler):
     @property
     def world(self) -> TableWorld:
         return self._world
+
+    def reseed(self, seed: int) -> None:
+        self._world.reseed(seed)
 
     # The parts are plain Python too. NumPy warns of the wrap-around that their generator relies on.
     @np.errstate(over="ignore")

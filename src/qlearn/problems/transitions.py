@@ -29,6 +29,8 @@ class Transitions:
     """None if rewards depend only on the state and the action."""
     terminated: Bools | None = None
     """None if only entering a terminal state ends an episode."""
+    ascending: bool = False
+    """Whether each row's next states are known to rise strictly."""
 
     @classmethod
     def from_entries(cls, row_count: int, rows: Ints, *columns: Any) -> "Transitions":
@@ -60,7 +62,7 @@ class Transitions:
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
         columns = self.next_states, self.probabilities, self.rewards, self.terminated
         chosen: list[Any] = [None if column is None else column[kept] for column in columns]
-        return Transitions(starts, *chosen)
+        return Transitions(starts, *chosen, ascending=self.ascending)  # type: ignore[misc]
 
 
 def _as_indices(array: Ints) -> Ints:

@@ -1,0 +1,116 @@
+"""Playing episodes with a fixed policy, to estimate its value."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qlearn.engine.arrays import Bools, Ints, Records, wide
+from qlearn.engine.compiler import inline, kernel, part
+from qlearn.engine.episodes import FAILED
+from qlearn.engine.outlook import NO_ACTION
+from qlearn.engine.randomness import Stream
+
+EPISODE = np.dtype(
+    [
+        ("value", "f8"),
+        ("score", "f8"),
+        ("total", "f8"),  # the score with no time limit
+        ("halfway_total", "f8"),
+        ("weight", "f8"),
+        ("length", "i8"),
+        ("state", "i8"),
+        ("action", "i8"),  # chosen, but the world failed to take it
+        ("guesses", "i8"),  # steps in states that the policy does not know
+        ("terminated", "?"),
+        ("truncated", "?"),
+    ],
+    align=True,
+)
+
+
+class Course(NamedTuple):
+    gamma: float
+    epsilon: float
+    value_steps: int
+    score_steps: int
+    seeds: Ints
+    """One for each episode, so that two policies meet the same luck."""
+    rng: Stream
+
+
+@part
+class TableActor(NamedTuple):
+    choices: Ints
+    legal: Bools
+
+    def preferred(self, state: int) -> int:
+        return wide(self.choices[state]) if state < len(self.choices) else NO_ACTION
+
+    def any_legal(self, state: int, position: float) -> int:
+        """The legal action at a `position` in [0, 1) among them."""
+        count = 0
+        for allowed in self.legal[state]:
+            count += int(allowed)
+        remaining, chosen = int(position * count), 0
+        for allowed in self.legal[state]:
+            remaining -= int(allowed)
+            chosen += remaining >= 0
+        return chosen
+
+
+@inline
+def roll_out(
+    world: Any, actor: Any, course: Course, episodes: Records, index: int, steps: int
+) -> tuple[int, int, bool]:
+    """Go on from episode `index` for up to `steps` steps. Python runs this for its own worlds.
+
+    Returns the episode reached, the steps left over, and False if the world failed.
+    """
+    last_step = max(course.value_steps, course.score_steps)
+    while index < len(episodes) and steps > 0:
+        record = episodes[index]
+        if record["state"] == FAILED:
+            world.reseed(course.seeds[index])
+            record["state"] = world.reset()
+        state, action, length = wide(record["state"]), wide(record["action"]), wide(record["length"])
+        value, score = float(record["value"]), float(record["score"])
+        total, weight = float(record["total"]), float(record["weight"])
+        failed, terminated, truncated = state == FAILED, False, False
+        for _ in range(0 if failed else min(steps, last_step - length)):
+            if action == NO_ACTION:
+                if course.epsilon > 0.0 and course.rng.uniform() < course.epsilon:
+                    action = actor.any_legal(state, course.rng.uniform())
+                else:
+                    action = actor.preferred(state)
+            if action == NO_ACTION:
+                action = actor.any_legal(state, 0.0)
+                record["guesses"] += 1
+            next_state, reward, terminated, truncated = world.step(state, action)
+            failed = next_state == FAILED
+            if failed:
+                break
+            value += weight * reward if length < course.value_steps else 0.0
+            score += reward if length < course.score_steps else 0.0
+            total += reward
+            state, action, length = next_state, NO_ACTION, length + 1
+            weight, steps = weight * course.gamma, steps - 1
+            if length == last_step // 2:
+                record["halfway_total"] = total
+            if terminated or truncated:
+                break
+        record["state"], record["action"], record["length"] = state, action, length
+        record["value"], record["score"] = value, score
+        record["total"], record["weight"] = total, weight
+        if failed:
+            return index, steps, False
+        record["terminated"], record["truncated"] = terminated, truncated
+        if terminated or truncated or length >= last_step:
+            index += 1
+    return index, steps, True
+
+
+@kernel
+def roll_out_compiled(
+    world: Any, actor: Any, course: Course, episodes: Records, index: int, steps: int
+) -> tuple[int, int, bool]:
+    return roll_out(world, actor, course, episodes, index, steps)

@@ -1,0 +1,136 @@
+"""A user's compiled simulator as a world, with a hash table that numbers its states.
+
+The simulator is called through an address, so no type of the user's enters a cached kernel. It
+reads and writes a state as a row of 64-bit words, and reports a failure by its result.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from qlearn.engine.arrays import Bools, Floats, Ints, at, wide
+from qlearn.engine.compiler import inline, kernel, part
+from qlearn.engine.episodes import FAILED
+from qlearn.engine.randomness import scramble
+
+RESET, STEP, LEGAL = range(3)
+RAISED, NO, YES = range(3)
+"""The simulator's results. YES and NO answer "terminated?" after STEP, and "legal?" after LEGAL."""
+
+GENERATOR_WORDS = 5
+"""NumPy's SFC64 keeps four words of state, and one for a spare half of a number."""
+
+SIGNATURE = types.int64(*[types.int64] * 6)
+"""The request, the action, and the addresses of the state, next state, reward and generator."""
+
+
+@intrinsic
+def _call(typing_context: Any, address: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, count = ir.IntType(64), len(SIGNATURE.args)
+        function = builder.inttoptr(values[0], ir.FunctionType(word, [word] * count).as_pointer())
+        return builder.call(function, [builder.extract_value(values[1], i) for i in range(count)])
+
+    return types.int64(address, types.UniTuple(types.int64, len(SIGNATURE.args))), generate
+
+
+@inline
+def reseed_generator(words: NDArray[np.uint64], seed: int) -> None:
+    for place in range(3):
+        words[place] = scramble(np.uint64(seed) + np.uint64(place + 1) * np.uint64(0x9E3779B97F4A7C15))
+    words[3], words[4] = 1, 0
+
+
+@part
+class SimulatorWorld(NamedTuple):
+    function: int
+    generator: int
+    generator_words: NDArray[np.uint64]
+    words_before: NDArray[np.uint64]
+    """The generator before the latest call, so that Python can repeat a call that failed."""
+    reward: Floats
+    width: int
+    keys: Ints
+    """The states met so far, `width` words each. The row after them receives the next state."""
+    count: Ints
+    buckets: Ints
+    """Each holds a state's number + 1, or 0. Their number is a power of two."""
+    legal: Bools
+    has_legal: bool
+
+    def ask(self, request: int, state: int, action: int) -> int:
+        keys, row_bytes = wide(self.keys.ctypes.data), 8 * self.width
+        addresses = keys + state * row_bytes, keys + self.count[0] * row_bytes
+        rest = wide(self.reward.ctypes.data), self.generator
+        return int(_call(self.function, (request, action, *addresses, *rest)))
+
+    def mark(self) -> None:
+        for place in range(GENERATOR_WORDS):
+            self.words_before[place] = self.generator_words[place]
+
+    def reseed(self, seed: int) -> None:
+        reseed_generator(self.generator_words, seed)
+
+    def reset(self) -> int:
+        self.mark()
+        return FAILED if self.ask(RESET, 0, 0) == RAISED else self.number_new_row()
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        self.mark()
+        result = self.ask(STEP, state, action)
+        next_state = self.number_new_row() if result == NO else FAILED if result == RAISED else 0
+        return next_state, self.reward[0], result == YES, False
+
+    def number_new_row(self) -> int:
+        """The number of the state in the row after those met, which is kept if it is new."""
+        new = wide(self.count[0])
+        digest = np.uint64(0)
+        for place in range(self.width):
+            digest = scramble(digest + np.uint64(self.keys[at(new * self.width + place)]))
+        last = len(self.buckets) - 1
+        bucket = wide(digest) & last
+        while self.buckets[at(bucket)] != 0:
+            known = wide(self.buckets[at(bucket)]) - 1
+            if self.same_rows(known, new):
+                return known
+            bucket = (bucket + 1) & last
+        if self.has_legal and not self.find_legal(new):
+            return FAILED
+        self.buckets[bucket] = self.count[0] = new + 1
+        return new
+
+    def same_rows(self, one: int, other: int) -> bool:
+        for place in range(self.width):  # noqa: SIM110  (compiled code has no generators)
+            if self.keys[at(one * self.width + place)] != self.keys[at(other * self.width + place)]:
+                return False
+        return True
+
+    def find_legal(self, state: int) -> bool:
+        found = False
+        for action in range(self.legal.shape[1]):
+            result = self.ask(LEGAL, state, action)
+            if result == RAISED:
+                return False
+            self.legal[state, action] = result == YES
+            found |= result == YES
+        return found
+
+
+@kernel
+def renumber(world: SimulatorWorld, states: int) -> bool:
+    """Enter the first rows of keys into empty buckets. False if one cannot be."""
+    world.count[0] = 0
+    for state in range(states):  # noqa: SIM110
+        if world.number_new_row() != state:
+            return False
+    return True
+
+
+@kernel
+def step_once(world: SimulatorWorld, state: int, action: int) -> tuple[int, float, bool, bool]:
+    """For Python to call. From the state FAILED it resets."""
+    return (world.reset(), 0.0, False, False) if state == FAILED else world.step(state, action)

@@ -1,0 +1,228 @@
+"""Agents: frozen settings, with no learned state."""
+
+import abc
+import hashlib
+import math
+import numbers
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from qlearn import checks
+from qlearn.engine import targets
+from qlearn.engine.arrays import Floats
+from qlearn.engine.exploration import EpsilonGreedy
+from qlearn.errors import QlearnError
+from qlearn.learning import schedules
+from qlearn.learning.memories import Dyna, Memory, PrioritisedSweeping, Replay
+from qlearn.learning.schedules import PerVisit, Setting, set_fields
+from qlearn.policies.policy import Policy
+
+# Large at first, to carry values back along long episodes; then shrinking, to average out noise.
+DEFAULT_ALPHA = PerVisit(0.7, scale=20)
+# Random in a new state and greedy in the limit, which Sarsa needs to reach the optimum.
+DEFAULT_EPSILON = PerVisit(0.5, scale=20)
+
+
+def _frozen_table(name: str, given: Any) -> Floats:
+    try:
+        table = np.array(given, dtype=float, order="C")
+    except (TypeError, ValueError):
+        table = np.zeros(0)
+    if table.ndim != 2:
+        raise QlearnError(f"{name} cannot be {type(given).__name__}: a table is states × actions.")
+    if not (table < np.inf).all():
+        raise QlearnError(f"{name} holds NaN or +inf.")
+    table.flags.writeable = False
+    return table
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Agent(abc.ABC):
+    """What all agents take.
+
+    alpha: the step size, a number or a schedule.
+    epsilon: the chance of a random action; or `temperature`, for softmax exploration.
+    initial: starting values, as a number, a table (states × actions) or a policy.
+    double: keep two estimates; one picks the action, and the other values it.
+    replay: replayed updates after each real step, or a `Replay`, `Dyna` or `PrioritisedSweeping`.
+    trace: λ, for eligibility traces. They are replacing traces unless `accumulate` is set.
+    """
+
+    title: ClassVar[str]
+
+    alpha: Setting | None = None
+    epsilon: Setting | None = None
+    temperature: Setting | None = None
+    initial: float | Floats | Policy = 0.0
+    double: bool = False
+    replay: int | Memory = 0
+    trace: float = 0.0
+    accumulate: bool = False
+
+    def __post_init__(self) -> None:
+        if self.epsilon is not None and self.temperature is not None:
+            raise QlearnError("Give epsilon (ε-greedy) or temperature (softmax), not both.")
+        initial = self.initial
+        if isinstance(initial, numbers.Real):
+            initial = checks.number("initial", initial)
+        elif not isinstance(initial, Policy):
+            initial = _frozen_table("initial", initial)
+        replay = self.replay if isinstance(self.replay, Memory) else Replay(self.replay).updates
+        set_fields(
+            self,
+            alpha=schedules.checked("alpha", self.alpha, 1, positive=True),
+            epsilon=schedules.checked("epsilon", self.epsilon, 1, positive=False),
+            temperature=schedules.checked("temperature", self.temperature, math.inf, positive=True),
+            initial=initial,
+            double=checks.flag("double", self.double),
+            replay=replay,
+            trace=checks.number("trace", self.trace, 0, 1),
+            accumulate=checks.flag("accumulate", self.accumulate),
+        )
+        if self.trace > 0 and not self.learns_directly:
+            raise QlearnError(
+                "A trace spreads the error of the real step, and with this replay the real step "
+                "makes no update of its own."
+            )
+
+    @abc.abstractmethod
+    def engine_target(self, probabilities: Floats | None) -> targets.Target:
+        """`probabilities` is the fixed target policy, if the agent has one."""
+
+    @property
+    @abc.abstractmethod
+    def on_policy(self) -> bool:
+        """Whether it learns the values of its own behaviour, exploration included."""
+
+    @property
+    def fixed_policy(self) -> Floats | Policy | None:
+        return None
+
+    @property
+    def memory(self) -> Memory | None:
+        memory = Replay(self.replay) if isinstance(self.replay, int) else self.replay
+        return None if isinstance(memory, Replay) and memory.updates == 0 else memory
+
+    @property
+    def learns_directly(self) -> bool:
+        memory = self.memory
+        return memory.direct if isinstance(memory, Replay) else memory is None or isinstance(memory, Dyna)
+
+    @property
+    def step_size(self) -> Setting:
+        if self.alpha is not None:
+            return self.alpha
+        # An expected update has no sampling noise to average out, unless Sarsa draws an action.
+        expected = isinstance(self.replay, PrioritisedSweeping) and not isinstance(self, Sarsa)
+        return 1.0 if expected else DEFAULT_ALPHA
+
+    @property
+    def exploration(self) -> Setting:
+        given = self.epsilon if self.temperature is None else self.temperature
+        return DEFAULT_EPSILON if given is None else given
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that differ from their defaults."""
+        given = ((field, getattr(self, field.name)) for field in fields(self))
+        return {f.name: x for f, x in given if isinstance(x, np.ndarray) or x != f.default}
+
+    def _identity(self) -> tuple[Any, ...]:
+        return type(self), *((name, _comparable(value)) for name, value in self.settings().items())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Agent) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={_brief(value)}" for name, value in self.settings().items())
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, Policy):
+        return _comparable(value.table.q), value.table.choices.tobytes()
+    if isinstance(value, np.ndarray):
+        return value.shape, hashlib.sha256(value.tobytes()).digest()
+    return value
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"<{value.shape[0]}×{value.shape[1]} table>"
+    return "<policy>" if isinstance(value, Policy) else repr(value)
+
+
+class QLearning(Agent):
+    """Learns toward the best next action, whatever it then does. See `Agent` for the keywords."""
+
+    title = "Q-learning"
+    on_policy = False
+
+    def engine_target(self, probabilities: Floats | None) -> targets.Target:
+        return targets.Maximum()
+
+
+class Sarsa(Agent):
+    """Learns toward the action that it takes next. See `Agent` for the keywords."""
+
+    title = "Sarsa"
+    on_policy = True
+
+    def engine_target(self, probabilities: Floats | None) -> targets.Target:
+        return targets.NextAction()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ExpectedSarsa(Agent):
+    """Learns toward the mean over next actions: by its own policy, or by a separate target.
+
+    target_epsilon: the target is ε-greedy with this ε. At 0 that is Q-learning.
+    target_policy: the target is this policy, or this table (states × actions) of probabilities.
+    """
+
+    title = "Expected Sarsa"
+
+    target_epsilon: float | None = None
+    target_policy: Floats | Policy | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target_epsilon is not None:
+            if self.target_policy is not None:
+                raise QlearnError("Give target_epsilon or target_policy, not both.")
+            set_fields(self, target_epsilon=checks.number("target_epsilon", self.target_epsilon, 0, 1))
+        if not isinstance(self.target_policy, Policy | None):
+            set_fields(self, target_policy=_frozen_table("target_policy", self.target_policy))
+
+    @property
+    def on_policy(self) -> bool:
+        return self.target_epsilon is None and self.target_policy is None
+
+    @property
+    def fixed_policy(self) -> Floats | Policy | None:
+        return self.target_policy
+
+    def engine_target(self, probabilities: Floats | None) -> targets.Target:
+        if probabilities is not None:
+            return targets.FixedExpectation(probabilities)
+        if self.target_epsilon is not None:
+            return targets.OffPolicyExpectation(EpsilonGreedy(self.target_epsilon))
+        return targets.Expectation()
+
+
+AGENTS: dict[str, type[Agent]] = {
+    "q-learning": QLearning,
+    "sarsa": Sarsa,
+    "expected-sarsa": ExpectedSarsa,
+}
+
+
+def require_agent(given: object) -> Agent:
+    if not isinstance(given, Agent):
+        hint = f"Call it: ql.{given.__name__}()." if isinstance(given, type) else "Try ql.QLearning()."
+        raise QlearnError(f"Expected an agent, not {given!r}. {hint}")
+    return given

@@ -1,0 +1,174 @@
+"""All that a run needs to go on exactly as if it had never stopped."""
+
+import contextlib
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from qlearn.engine import table
+from qlearn.engine.guides import Scout
+from qlearn.engine.outlook import NO_ACTION
+from qlearn.errors import QlearnError
+from qlearn.files import archive
+from qlearn.files.archive import Section
+from qlearn.files.atomic import PathLike
+from qlearn.learning.agents import AGENTS, Agent
+from qlearn.learning.memories import Dyna, PrioritisedSweeping, Replay
+from qlearn.learning.pilot import Logbook, Pilot
+from qlearn.learning.schedules import Decay, PerVisit
+from qlearn.learning.settling import Milestones
+from qlearn.learning.trainer import Trainer
+from qlearn.learning.workspace import Workspace
+from qlearn.policies.policy import Policy
+from qlearn.policies.value_table import ValueTable
+from qlearn.problems.labels import Labels
+from qlearn.problems.problem import Problem
+
+Sections = dict[str, Section]
+_SETTINGS = {kind.__name__: kind for kind in (Decay, PerVisit, Replay, Dyna, PrioritisedSweeping)}
+_SECTIONS = "run", "agent", "initial", "target_policy"
+
+
+def capture(trainer: Trainer, seed: int, world: Any) -> Sections:
+    """Its agent and labels are still objects; `for_file` turns them into data."""
+    workspace, index = trainer.workspace, trainer.workspace.index
+    arrays = dict(workspace.arrays)
+    for name in ("returns", "lengths"):
+        arrays[name] = arrays[name][: workspace.episodes]
+    arrays["legal"] = index.legal[: len(index)]
+    facts = {
+        "problem": trainer.problem.name,
+        "fingerprint": trainer.problem.fingerprint(),
+        "seed": seed,
+        "agent": workspace.agent,
+        "states": index.labels() if index.grows else None,
+        "world": world,
+        "milestones": trainer.milestones.notes,
+        "pilot": None if trainer.pilot is None else dataclasses.asdict(trainer.pilot.log),
+    }
+    return {"run": Section(facts, arrays)}
+
+
+def for_file(sections: Sections) -> Sections:
+    facts = sections["run"].facts
+    agent, stored = facts.pop("agent"), Section()
+    facts["states"] = None if facts["states"] is None else facts["states"].to_json()
+    stored.facts["method"] = next(name for name, kind in AGENTS.items() if isinstance(agent, kind))
+    for name, value in agent.settings().items():
+        if isinstance(value, Policy):
+            sections[name] = value.table.to_section()
+        elif isinstance(value, np.ndarray):
+            stored.arrays[name] = value
+        elif dataclasses.is_dataclass(value):
+            stored.facts[name] = {"kind": type(value).__name__, **vars(value)}
+        else:
+            stored.facts[name] = value
+    return sections | {"agent": stored}
+
+
+def _from_file(path: PathLike) -> Section:
+    sections = archive.read(path, _SECTIONS)
+    if "run" not in sections:
+        raise QlearnError(
+            f"{path} holds a policy, not a run. To learn on from its values, give the policy as "
+            "the agent's initial values."
+        )
+    run, stored = sections.pop("run"), sections.pop("agent")
+    method = AGENTS[stored.facts.pop("method")]
+    settings: dict[str, Any] = {n: Policy(ValueTable.from_section(s)) for n, s in sections.items()}
+    for name, value in stored.facts.items():
+        settings[name] = _SETTINGS[value.pop("kind")](**value) if isinstance(value, dict) else value
+    run.facts["agent"] = method(**settings, **stored.arrays)
+    if run.facts["states"] is not None:
+        run.facts["states"] = Labels.from_json(run.facts["states"], "state")
+    return run
+
+
+def resume(
+    saved: Sections | PathLike,
+    problem: Problem,
+    agent: Agent | None,
+    seed: int | None,
+    steps: int | None,
+    episodes: int | None,
+) -> tuple[Trainer, int]:
+    """A trainer where the saved run stopped, and the run's seed."""
+    guard = contextlib.nullcontext if isinstance(saved, dict) else lambda: archive.blaming(saved)
+    with guard():
+        run = saved["run"] if isinstance(saved, dict) else _from_file(saved)
+        facts = run.facts
+        _require_same(facts, problem, agent, seed)
+        _require_more(run, steps, episodes)
+    sampler = problem.sampler(facts["seed"])
+    with guard():
+        arrays = {name: array.copy() for name, array in run.arrays.items()}
+        index, legal = sampler.index, arrays.pop("legal")
+        if index.grows:
+            index.admit(facts["states"])
+        index.legal[: len(legal)] &= legal
+        scouting = "scouting" in arrays
+        workspace = Workspace(
+            facts["agent"], problem.gamma, index, problem.actions, facts["seed"], scouting=scouting, arrays=arrays
+        )
+        _require_in_range(workspace)
+        _review(workspace)
+        milestones, pilot = Milestones(workspace, [list(note) for note in facts["milestones"]]), None
+        if facts["pilot"] is not None or (steps is None and episodes is None):
+            log = Logbook(**facts["pilot"]) if facts["pilot"] else Logbook(costly=not sampler.compiled)
+            pilot = Pilot(workspace, problem.max_steps, log)
+    now = workspace.position
+    if not sampler.restore(facts["world"], None if now["action"] == NO_ACTION else int(now["state"])):
+        workspace.abandon_episode()
+    return Trainer(problem, sampler, workspace, milestones, pilot), facts["seed"]
+
+
+def _require_same(facts: dict[str, Any], problem: Problem, agent: Agent | None, seed: int | None) -> None:
+    if facts["fingerprint"] != problem.fingerprint():
+        raise QlearnError(
+            f"That run was on {facts['problem']}, and this problem differs from it (perhaps only "
+            "in gamma or an option). To carry values over, give the policy as the initial values."
+        )
+    for name, given in (("agent", agent), ("seed", seed)):
+        if given is not None and given != facts[name]:
+            raise QlearnError(f"That run's {name} is {facts[name]!r}, not {given!r}. Leave it out to resume.")
+
+
+def _require_more(run: Section, steps: int | None, episodes: int | None) -> None:
+    for name, budget in (("steps", steps), ("episodes", episodes)):
+        if budget is not None and budget < (done := run.arrays["clock"][name][0]):
+            raise QlearnError(
+                f"That run already has {done:,} {name}. The budget counts from its first step, so "
+                f"give {done + budget:,} for {budget:,} more."
+            )
+
+
+def _require_in_range(workspace: Workspace) -> None:
+    """Compiled code trusts these numbers as indices."""
+    arrays, (states, actions) = workspace.arrays, workspace.index.legal.shape
+    outcomes, pairs = len(arrays.get("outcomes", ())), states * actions
+    by_field = {"state": states, "next_state": states, "action": actions, "pairs": pairs + 1}
+    by_field |= dict.fromkeys(("sibling", "converging", "outcomes"), outcomes)
+    by_field |= {"episodes": len(arrays["returns"]) + 1, "steps": 2**62, "count": 2**62}
+    by_name = dict.fromkeys(("live", "queue_places", "queue_size"), pairs + 1)
+    by_name |= dict.fromkeys(("tried_pairs", "queued_pairs"), pairs)
+    by_name |= dict.fromkeys(("first_of_pair", "first_into_state"), outcomes)
+    by_name |= dict.fromkeys(("visits", "state_visits", "stored", "pair_counts"), 2**62)
+    for name, array in arrays.items():
+        indices = [(array, by_name[name], 0)] if name in by_name else []
+        for field in by_field.keys() & set(array.dtype.names or ()):
+            may_be_none = field == "action" and name in ("position", "scouting")
+            indices.append((array[field], by_field[field], NO_ACTION if may_be_none else 0))
+        if any(len(x) and (x.min() < low or x.max() >= limit) for x, limit, low in indices):
+            raise ValueError(f"{name} is out of range")
+
+
+def _review(workspace: Workspace) -> None:
+    """Rank the values afresh, but keep the running totals, whose rounding is part of the run."""
+    guide = workspace.life.mind.guide
+    for values in workspace.estimates() + ([guide.novelty] if isinstance(guide, Scout) else []):
+        if np.isnan(values.cells).any() or len(values.cells) != len(values.rankings) * values.actions:
+            raise ValueError("its values are not numbers")
+        totals = values.rankings["legal_total"].copy()
+        table.review_all(values)
+        values.rankings["legal_total"] = totals

@@ -1,0 +1,189 @@
+"""`Learner`: the learning step, for those who own the loop."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qlearn import checks
+from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.outlook import NO_ACTION
+from qlearn.engine.remote import Remote
+from qlearn.engine.table import MAX_ACTIONS
+from qlearn.errors import QlearnError
+from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.learned import finished_policy
+from qlearn.learning.workspace import Workspace
+from qlearn.policies.policy import Policy
+from qlearn.problems.labels import Label, Labels, plain
+from qlearn.problems.mdp import MDP
+from qlearn.problems.problem import DEFAULT_GAMMA, Problem
+from qlearn.problems.samplers import StateIndex, legal_from_mask
+from qlearn.views import text
+
+_NOWHERE = -1
+
+
+class Update(NamedTuple):
+    old: float
+    target: float
+    new: float
+
+
+class Learner:
+    """Call `act` for an action, and `observe` with what came of it.
+
+    Give it a problem, or just the actions (a count or a list) and `gamma`; then any hashable
+    state will do. `mask` and `next_mask` are Gymnasium's action masks: a flag for each action.
+    """
+
+    def __init__(
+        self,
+        problem: Problem | int | Iterable[Label],
+        agent: Agent | None = None,
+        seed: int = 0,
+        *,
+        gamma: float | None = None,
+    ) -> None:
+        self.agent = QLearning() if agent is None else require_agent(agent)
+        self.problem = problem.replace(gamma=gamma) if isinstance(problem, Problem) else None
+        if self.problem is None:
+            self.actions = Labels.of(problem, "action")
+            checks.whole("The number of actions", len(self.actions), 1, MAX_ACTIONS)
+            self.gamma = checks.number("gamma", DEFAULT_GAMMA if gamma is None else gamma, 0, 1)
+        else:
+            self.actions, self.gamma = self.problem.actions, self.problem.gamma
+        legal = self.problem.legal.copy() if isinstance(self.problem, MDP) else None
+        self._index = StateIndex(self.problem and self.problem.states, len(self.actions), legal)
+        self._workspace = Workspace(self.agent, self.gamma, self._index, self.actions, checks.seed(seed))
+        self._remote = Remote(self._workspace.life)
+        self._rows, self._labels = self._index.rows, tuple(self.actions)
+        self._columns = {label: column for column, label in enumerate(self.actions)}
+        self._restricted: set[int] = set()
+        self._here, self._promised = _NOWHERE, NO_ACTION
+
+    def act(self, state: Label, mask: Any = None) -> Label:
+        """The action to take now, exploration included."""
+        row = self._row(state, mask)
+        action, self._promised = self._promised, NO_ACTION
+        if action == NO_ACTION or row != self._here:
+            action = self._remote.begin(row)
+        return self._labels[action]
+
+    def observe(
+        self,
+        state: Label,
+        action: Label,
+        reward: float,
+        next_state: Label,
+        terminated: bool,
+        truncated: bool = False,
+        next_action: Label = None,
+        *,
+        mask: Any = None,
+        next_mask: Any = None,
+    ) -> Update:
+        """Learn from one step.
+
+        Sarsa needs the next action. If it is not given, Sarsa draws it, and `act` then returns it.
+        """
+        if type(reward) is not float or not math.isfinite(reward):
+            reward = checks.number("reward", plain(reward) * 1 if isinstance(reward, bool | np.generic | np.ndarray) else reward)
+        if terminated not in (True, False) or truncated not in (True, False):
+            raise QlearnError(f"terminated and truncated must be True or False, not {terminated!r} and {truncated!r}.")
+        row = self._row(state, mask)
+        column = self._column(action, row)
+        next_row = row if terminated else self._row(next_state, next_mask)
+        given = next_action is not None and not terminated
+        next_column = self._column(next_action, next_row) if given else NO_ACTION
+        if row != self._here and self._here != _NOWHERE:  # a reset that was not announced
+            self._workspace.abandon_episode()
+
+        old, target, new, promised, full = self._remote.absorb(
+            row, column, reward, next_row, terminated, truncated, next_column
+        )
+        over = terminated or truncated
+        self._here = _NOWHERE if over else next_row
+        self._promised = NO_ACTION if over or given else promised
+        if not math.isfinite(new):
+            raise self._workspace.divergence()
+        if full:
+            self._make_room()
+        return Update(old, target, new)
+
+    def _row(self, state: Label, mask: Any) -> int:
+        try:
+            row = self._rows[state]
+        except (KeyError, TypeError):
+            row = self._add(state, mask)
+        if mask is not None and (self._legal(mask) != self._index.legal[row]).any():
+            raise QlearnError(
+                f"This mask is not the one that state {state!r} had when it was first met. The "
+                "legal actions must follow from the state; give next_mask to observe, too."
+            )
+        return row
+
+    def _legal(self, mask: Any) -> Bools:
+        return legal_from_mask(mask, len(self._labels))
+
+    def _add(self, state: Label, mask: Any) -> int:
+        label = state if state.__hash__ is not None else plain(state)
+        if label in self._rows:
+            return self._rows[label]
+        legal = None if mask is None else self._legal(mask)
+        if legal is None and self.problem is not None:
+            legal = self.problem.legal_in(state)
+        row = self._index.add(label, legal)
+        if legal is not None and not legal.all():
+            self._restricted.add(row)
+        self._make_room()
+        return row
+
+    def _column(self, action: Label, row: int) -> int:
+        try:
+            column = self._columns[action]
+        except (KeyError, TypeError):
+            column = self.actions.index(action)
+        if row in self._restricted and not self._index.legal[row, column]:
+            raise QlearnError(f"Action {action!r} is illegal in state {self._index.label(row)!r}.")
+        return column
+
+    def _make_room(self) -> None:
+        if self._workspace.make_room():
+            self._remote = Remote(self._workspace.life)
+
+    @property
+    def steps(self) -> int:
+        return self._workspace.steps
+
+    @property
+    def returns(self) -> Floats:
+        return self._workspace.life.returns[: self._workspace.episodes].copy()
+
+    @property
+    def states(self) -> Labels:
+        """The order of the rows of `q`."""
+        return self._index.labels()
+
+    @property
+    def q(self) -> Floats:
+        """A copy of the values: states × actions, −inf where illegal."""
+        q = self._workspace.values()
+        if isinstance(self.problem, MDP):
+            q[self.problem.terminal] = 0.0
+        return q
+
+    @property
+    def visits(self) -> Ints:
+        return self._workspace.visits()
+
+    @property
+    def policy(self) -> Policy:
+        """The greedy policy as it stands; later learning does not change it."""
+        visits = self.visits
+        informed = self._workspace.informed(visits)
+        return finished_policy(self.problem, self.states, self.actions, self.q, visits, informed)
+
+    def __repr__(self) -> str:
+        return f"Learner({self.agent!r}, gamma {self.gamma:g}, after {text.count(self.steps, 'step')})"

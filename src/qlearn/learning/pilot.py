@@ -1,0 +1,122 @@
+"""Steers a run that has no budget, from the agent's own experience alone.
+
+It works in rounds of growing length. Within a round the scout and the agent's own policy take
+turns. The run stops when a judge has been calm, and no new pairs have turned up, twice in a row.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qlearn.learning.agents import Agent, QLearning
+from qlearn.learning.settling import Verdict
+from qlearn.learning.workspace import NEVER, Workspace
+
+if TYPE_CHECKING:
+    from qlearn.learning.judges import AveragingJudge, ModelJudge
+
+_TURNS = 16
+_GROWTH = 1.5
+_CALM_ROUNDS = 2
+_MOST_EPISODES, _MOST_OUTCOMES = 30_000_000, 20_000_000
+_SHORTEST_EPISODE_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class Patience:
+    first_turn: int
+    fewest_steps: int
+    most_steps: int
+
+
+CHEAP_STEPS = Patience(first_turn=50_000, fewest_steps=1_500_000, most_steps=150_000_000)
+COSTLY_STEPS = Patience(first_turn=64, fewest_steps=2_000, most_steps=1_000_000)
+
+
+def wants_scout(agent: Agent) -> bool:
+    """Only an agent that learns off-policy, a step at a time, can let another choose its actions."""
+    own_exploration = agent.epsilon is not None or agent.temperature is not None
+    return not (agent.on_policy or agent.trace > 0 or own_exploration)
+
+
+@dataclass
+class Logbook:
+    """All that the pilot remembers beside its arrays."""
+
+    costly: bool
+    turn: int = 0
+    turn_length: int = 0
+    turn_ends: int = 0
+    round_began: int = 0
+    terminations: int = 0
+    pairs_tried: int = 0
+    calm_rounds: int = 0
+    verdict: tuple[int | None, float, bool] | None = None
+    finished: bool = False
+
+
+class Pilot:
+    def __init__(self, workspace: Workspace, max_steps: int | None, log: Logbook) -> None:
+        from qlearn.learning.judges import AveragingJudge, ModelJudge
+
+        self._workspace, self._max_steps, self.log = workspace, max_steps or NEVER, log
+        self._patience = COSTLY_STEPS if log.costly else CHEAP_STEPS
+        agent = workspace.agent
+        solvable = isinstance(agent, QLearning) and agent.alpha is None and "outcomes" in workspace.arrays
+        self.judge: AveragingJudge | ModelJudge = (ModelJudge if solvable else AveragingJudge)(workspace)
+        # Replayed updates take time too, unless a real step dwarfs them.
+        self._work_per_step = 1 if log.costly or agent.memory is None else 1 + agent.memory.updates
+        if log.turn_length == 0:
+            log.turn_length = max(self._patience.first_turn // self._work_per_step, COSTLY_STEPS.first_turn)
+            self._begin_turn()
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return None if self.log.verdict is None else Verdict(*self.log.verdict)
+
+    def _begin_turn(self) -> None:
+        workspace, log = self._workspace, self.log
+        log.turn_ends = workspace.steps + log.turn_length
+        longest = max(log.turn_length, _SHORTEST_EPISODE_LIMIT)
+        scouting = wants_scout(workspace.agent) and log.turn % 2 == 0
+        if "scouting" in workspace.arrays:
+            workspace.arrays["scouting"]["leading"] = scouting
+        # An episode that never ends would leave the start behind, and the value is judged there.
+        if log.turn % 2 == 1 and workspace.gamma < 1:
+            longest = min(longest, int(10 / (1 - workspace.gamma)))
+        workspace.position["max_steps"] = min(self._max_steps, longest)
+
+    def end_turn(self) -> None:
+        log = self.log
+        self.judge.note_turn(log.turn)
+        log.turn = (log.turn + 1) % _TURNS
+        if log.turn == 0:
+            self._end_round()
+        self._begin_turn()
+
+    def _is_spent(self) -> bool:
+        workspace = self._workspace
+        outcomes = workspace.arrays["model_size"]["outcomes"][0] if "model_size" in workspace.arrays else 0
+        shares = (
+            workspace.steps * self._work_per_step / self._patience.most_steps,
+            workspace.episodes / _MOST_EPISODES,
+            outcomes / _MOST_OUTCOMES,
+        )
+        return bool(_GROWTH * max(shares) > 1)
+
+    def _end_round(self) -> None:
+        from qlearn.learning.judges import Round
+
+        workspace, log, spent = self._workspace, self.log, self._is_spent()
+        steps, terminations = workspace.steps, int(workspace.position["terminations"])
+        opinion = self.judge.assess(Round(log.round_began, terminations - log.terminations, spent))
+        pairs = int(np.count_nonzero(workspace.visits()))
+        calm = opinion is not None and opinion.calm and pairs <= 1.001 * log.pairs_tried
+        log.calm_rounds = log.calm_rounds + 1 if calm else 0
+        long_enough = steps * self._work_per_step >= self._patience.fewest_steps
+        settled = (log.calm_rounds >= _CALM_ROUNDS and long_enough) or (calm and spent)
+        log.finished = settled or spent
+        log.verdict = None if opinion is None else (opinion.since, opinion.share, settled)
+        log.round_began, log.terminations, log.pairs_tried = steps, terminations, pairs
+        log.turn_length = max(log.turn_length, int((_GROWTH - 1) * steps / _TURNS))

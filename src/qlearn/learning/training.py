@@ -1,0 +1,85 @@
+"""`train`: learn a policy by acting in a problem."""
+
+import warnings
+import weakref
+
+from qlearn import checks
+from qlearn.errors import QlearnError, QlearnWarning
+from qlearn.files.atomic import PathLike
+from qlearn.learning import checkpoints
+from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.memories import Dyna
+from qlearn.learning.pilot import Logbook, Pilot, wants_scout
+from qlearn.learning.run import Run
+from qlearn.learning.settling import Milestones
+from qlearn.learning.trainer import ENDLESS, INTERRUPTED, Trainer
+from qlearn.learning.workspace import NEVER, Workspace
+from qlearn.problems.mdp import MDP
+from qlearn.problems.problem import Problem, require_problem
+
+REPLAY_FOR_COSTLY_STEPS = 128
+
+_known_finite: weakref.WeakSet[MDP] = weakref.WeakSet()
+
+
+def train(
+    problem: Problem,
+    agent: Agent | None = None,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    resume: Run | PathLike | None = None,
+    progress: bool = True,
+) -> Run:
+    """Learn until `steps` or `episodes`, whichever comes first; with neither, until settled.
+
+    `seed` is 0 if left out. `resume` goes on from a run or its file, with that run's agent and
+    seed; the budget then counts from its first step. Ctrl-C returns what was learned so far.
+    """
+    require_problem(problem)
+    agent = None if agent is None else require_agent(agent)
+    steps, episodes = checks.optional_whole("steps", steps), checks.optional_whole("episodes", episodes)
+    seed = None if seed is None else checks.seed(seed)
+    _require_an_answer(problem, steps, episodes)
+    if resume is None:
+        seed = seed or 0
+        trainer = _start(problem, agent, seed, self_stopping=steps is None and episodes is None)
+    else:
+        saved = resume.checkpoint() if isinstance(resume, Run) else resume
+        trainer, seed = checkpoints.resume(saved, problem, agent, seed, steps, episodes)
+
+    run = Run(trainer, seed, trainer.run(steps, episodes, progress))
+    if run.stopped in (INTERRUPTED, ENDLESS):
+        message = f"Stopped early, after {run.steps:,} steps: {run.describe_stop()}."
+        warnings.warn(message, QlearnWarning, stacklevel=2)
+    return run
+
+
+def _require_an_answer(problem: Problem, steps: int | None, episodes: int | None) -> None:
+    if not isinstance(problem, MDP):
+        return
+    if episodes and steps is None and problem.max_steps is None and not problem.ends().any():
+        raise QlearnError(
+            f"No episode of {problem.name} ever ends, so a budget in episodes would never be used "
+            "up. Give steps, or set max_steps on the problem."
+        )
+    if problem.gamma == 1 and problem not in _known_finite:
+        from qlearn.planning.undiscounted import require_finite
+
+        require_finite(problem)
+        _known_finite.add(problem)
+
+
+def _start(problem: Problem, agent: Agent | None, seed: int, *, self_stopping: bool) -> Trainer:
+    if agent is None:
+        updates = REPLAY_FOR_COSTLY_STEPS if problem.costly_steps else 0
+        agent = QLearning(replay=Dyna(updates)) if updates or self_stopping else QLearning()
+    sampler = problem.sampler(seed)
+    scouting = self_stopping and wants_scout(agent)
+    workspace = Workspace(agent, problem.gamma, sampler.index, problem.actions, seed, scouting=scouting)
+    workspace.position["max_steps"] = problem.max_steps or NEVER
+    pilot = None
+    if self_stopping:
+        pilot = Pilot(workspace, problem.max_steps, Logbook(costly=not sampler.compiled))
+    return Trainer(problem, sampler, workspace, Milestones(workspace), pilot)

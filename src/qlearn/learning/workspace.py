@@ -1,0 +1,235 @@
+"""An agent's arrays, and the engine parts that are assembled over them.
+
+Everything that learning changes is a named array in `arrays`. Assembling takes each array as it
+is, lengthened if need be, so starting, growing and resuming are one operation.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from qlearn import checks
+from qlearn.engine import counted_model, credit, dyna, guides, replay, table
+from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.episodes import POSITION, SPARE_ROWS, Life
+from qlearn.engine.exploration import EpsilonGreedy, Softmax
+from qlearn.engine.heap import Heap
+from qlearn.engine.outlook import NO_ACTION
+from qlearn.engine.randomness import AGENT, Stream, stream
+from qlearn.engine.rule import CLOCK, Rule
+from qlearn.engine.step import Memory, Mind
+from qlearn.errors import DivergenceError, QlearnError
+from qlearn.learning import given_tables, schedules
+from qlearn.learning.agents import Agent
+from qlearn.learning.memories import Dyna, Replay
+from qlearn.policies.policy import Policy
+from qlearn.problems.labels import Labels
+from qlearn.problems.samplers import StateIndex
+
+NEVER = 2**62
+_FIRST_LENGTH = 1024
+
+
+class Workspace:
+    def __init__(
+        self,
+        agent: Agent,
+        gamma: float,
+        index: StateIndex,
+        actions: Labels,
+        seed: int,
+        *,
+        scouting: bool = False,
+        arrays: dict[str, NDArray[Any]] | None = None,
+    ) -> None:
+        self.agent, self.gamma, self.index, self.actions = agent, gamma, index, actions
+        self._scouting = scouting
+        self._target_policy = None
+        if (policy := agent.fixed_policy) is not None:
+            self._target_policy = given_tables.target_probabilities(policy, index, actions)
+            given_tables.require_legal(self._target_policy, index, actions)
+        self.arrays = self._first_arrays(seed) if arrays is None else arrays
+        self.life = self._assemble()
+        self.clock, self.position = self.arrays["clock"][0], self.arrays["position"][0]
+
+    @property
+    def steps(self) -> int:
+        return int(self.clock["steps"])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.clock["episodes"])
+
+    def array(self, name: str, length: int, dtype: DTypeLike = float, fill: float = 0) -> NDArray[Any]:
+        """The named array, made or lengthened to at least `length`."""
+        held = self.arrays.get(name)
+        if held is not None and (held.dtype != dtype or held.ndim != 1):
+            raise ValueError(f"{name} is of the wrong type")
+        if held is None or len(held) < length:
+            checks.fits_in_memory(f"The run's table of {name}", length * np.dtype(dtype).itemsize)
+            self.arrays[name] = np.full(length, fill, dtype) if fill else np.zeros(length, dtype)
+            if held is not None:
+                self.arrays[name][: len(held)] = held
+        return self.arrays[name]
+
+    def by_pair(self, name: str, dtype: DTypeLike = float) -> NDArray[Any]:
+        """A named array as a view of states so far × actions."""
+        states, actions = len(self.index), len(self.actions)
+        return self.array(name, states * actions, dtype)[: states * actions].reshape(states, actions)
+
+    def by_state(self, name: str, dtype: DTypeLike = float, fill: float = 0) -> NDArray[Any]:
+        return self.array(name, len(self.index), dtype, fill)[: len(self.index)]
+
+    def values(self) -> Floats:
+        return np.where(self.index.legal[: len(self.index)], self.by_pair("q"), -np.inf)
+
+    def visits(self) -> Ints:
+        states, actions = len(self.index), len(self.actions)
+        if not self.agent.double:
+            return self.by_pair("visits", np.int64).copy()
+        visits: Ints = self.arrays["visits"][: 2 * states * actions].reshape(states, 2, actions).sum(axis=1)
+        return visits
+
+    def informed(self, visits: Ints) -> Bools:
+        """The pairs that were tried, or given a value by a warm start."""
+        return (visits > 0) | self.by_pair("given", bool) if "given" in self.arrays else visits > 0
+
+    def make_room(self) -> bool:
+        """Lengthen whatever is full. True if `life` is now a new one."""
+        life, grown = self.life, self.index.legal is not self.life.legal
+        if self.position["crowded"]:
+            self.position["crowded"] = False
+            self.index.reserve(2 * len(life.legal))
+            grown = True
+        if self.episodes >= len(life.returns):
+            self.array("returns", 4 * len(life.returns))
+            grown = True
+        if not life.mind.memory.has_room():
+            self.array("outcomes", 2 * len(self.arrays["outcomes"]), counted_model.OUTCOME)
+            grown = True
+        if grown:
+            self.life = self._assemble()
+        return grown
+
+    def estimates(self) -> list[table.Ranked]:
+        store = self.life.mind.rule.values
+        return [store.estimate] if isinstance(store, table.Table) else [store.sides.estimate, store.mean]
+
+    def abandon_episode(self) -> None:
+        """Drop the unfinished episode's figures, so that the next step starts a new one."""
+        self.position["action"], self.position["length"], self.position["score"] = NO_ACTION, 0, 0.0
+        self.life.mind.credit.cut()
+
+    def divergence(self) -> QlearnError:
+        """Why a value is no longer finite."""
+        if self._target_policy is not None:
+            given_tables.require_legal(self._target_policy, self.index, self.actions)
+        if math.isnan(self.position["score"]) or np.isnan(self.arrays["returns"]).any():
+            cause = "the problem gave a reward that is not a number"
+        elif self.position["largest_reward"] > 1e290:
+            cause = f"the problem gave a reward of size {self.position['largest_reward']:g}"
+        elif self.agent.accumulate:
+            cause = "accumulating traces overshoot at this step size; lower alpha or trace"
+        else:
+            cause = "the values outgrew float64; look at the initial values and the step size"
+        return DivergenceError(f"The values stopped being finite by step {self.steps:,}: {cause}.")
+
+    def _first_arrays(self, seed: int) -> dict[str, NDArray[Any]]:
+        position = np.zeros(1, POSITION)
+        position["action"], position["max_steps"] = NO_ACTION, NEVER
+        arrays: dict[str, NDArray[Any]] = {"rng": stream(seed, AGENT).word, "position": position}
+        initial = self.agent.initial
+        if not isinstance(initial, float):
+            if isinstance(initial, Policy) and self.index.grows:
+                self.index.admit(initial.table.states)
+            values, informed = given_tables.starting_values(initial, self.index, self.actions)
+            arrays |= {"q": values.ravel(), "given": informed.ravel()}
+            if self.agent.double:
+                arrays["sides"] = values.repeat(2, axis=0).ravel()
+        return arrays
+
+    def _assemble(self) -> Life:
+        agent, index = self.agent, self.index
+        if index.grows:
+            index.reserve(len(index) + 2 * SPARE_ROWS)
+        states = len(index.legal)
+        rule = Rule(
+            self._store(states),
+            agent.engine_target(self._target_policy),
+            self.gamma,
+            schedules.for_engine(agent.step_size),
+            schedules.for_engine(agent.exploration),
+            EpsilonGreedy(0.0) if agent.temperature is None else Softmax(1.0),
+            Stream(self.array("rng", 1, np.uint64)),
+            self.array("clock", 1, CLOCK),
+            self.array("state_visits", states, np.int64),
+        )
+        mind = Mind(rule, self._credit(states), self._memory(states), self._guide(states))
+        returns = self.array("returns", _FIRST_LENGTH)
+        return Life(
+            mind,
+            self.array("position", 1, POSITION),
+            returns,
+            self.array("lengths", len(returns), np.int64),
+            self.array("beginnings", states, np.int64),
+            self.array("met", states, bool),
+            index.legal,
+            states - SPARE_ROWS if index.grows else NEVER,
+        )
+
+    def _ranked(self, name: str, rows: int, fill: float) -> table.Ranked:
+        cells = self.array(name, rows * len(self.actions), float, fill)
+        return table.Ranked(cells, self.array(f"{name}_rankings", rows, table.RANKING), len(self.actions))
+
+    def _store(self, states: int) -> table.Store:
+        fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
+        sides = 2 if self.agent.double else 1
+        visits = self.array("visits", sides * states * len(self.actions), np.int64)
+        q = self._ranked("q", states, fill)
+        if sides == 1:
+            return table.Table(q, visits)
+        return table.DoubleTable(table.Table(self._ranked("sides", 2 * states, fill), visits), q)
+
+    def _credit(self, states: int) -> credit.Credit:
+        agent = self.agent
+        if agent.trace == 0:
+            return credit.OneStep(agent.learns_directly)
+        entries = self.array("trace", states * len(self.actions), credit.TRACE)
+        return credit.Traces(agent.trace, agent.accumulate, entries, self.array("live", 1, np.int64))
+
+    def _memory(self, states: int) -> Memory:
+        memory, pairs = self.agent.memory, states * len(self.actions)
+        if memory is None:
+            return replay.NoMemory()
+        if isinstance(memory, Replay):
+            steps = self.array("buffer", memory.capacity, replay.STORED_STEP)
+            return replay.Buffer(memory.updates, steps, self.array("stored", 1, np.int64))
+        outcomes = self.array("outcomes", _FIRST_LENGTH, counted_model.OUTCOME)
+        model = counted_model.CountedModel(
+            len(self.actions),
+            outcomes,
+            self.array("first_of_pair", pairs, np.int32),
+            self.array("first_into_state", states, np.int32),
+            self.array("pair_counts", pairs, np.int64),
+            self.array("tried_pairs", pairs, np.int64),
+            self.array("model_size", 1, counted_model.MODEL_SIZE),
+            np.zeros(2 << len(outcomes).bit_length(), np.int32),
+        )
+        counted_model.fill_buckets(model)
+        if isinstance(memory, Dyna):
+            return dyna.Dyna(memory.updates, model)
+        queue = Heap(
+            self.array("queued_pairs", pairs + 1, np.int64),
+            self.array("priorities", pairs + 1),
+            self.array("queue_places", pairs, np.int64),
+            self.array("queue_size", 1, np.int64),
+        )
+        return dyna.Sweeper(memory.updates, memory.threshold, model, queue)
+
+    def _guide(self, states: int) -> guides.Guide:
+        if not self._scouting:
+            return guides.OwnPolicy()
+        novelty = self._ranked("novelty", states, guides.UNTRIED_NOVELTY)
+        return guides.Scout(novelty, self.array("scouting", 1, guides.SCOUTING))

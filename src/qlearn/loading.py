@@ -1,0 +1,157 @@
+"""`load`: a problem from a name, an environment or a file."""
+
+import contextlib
+import inspect
+import os
+import re
+import runpy
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qlearn import catalog, checks
+from qlearn.errors import QlearnError
+from qlearn.problems.problem import DEFAULT_GAMMA, Problem
+
+_MAP_SUFFIXES = ".grid", ".map", ".txt"
+
+
+def load(
+    source: Any,
+    *,
+    gamma: float | None = None,
+    max_steps: int | None = None,
+    masks: bool = True,
+    model: bool = True,
+    **options: Any,
+) -> Problem:
+    """A problem from a built-in name, a Gymnasium id or `Env`, a map, a model table or "file.py:name".
+
+    `options` go to the built-in, to the file's function or to `gymnasium.make`. For Gymnasium,
+    `masks=False` ignores action masks, and `model=False` uses `step()` even where there is a `P`.
+    """
+    masks, model = checks.flag("masks", masks), checks.flag("model", model)
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        source = _from_text(name, options)
+    elif hasattr(source, "columns") or isinstance(source, dict):
+        source = _from_table(source, options)
+    else:
+        _require_no_options(options, "a problem that is already made")
+    if not isinstance(source, Problem):
+        source = _from_environment(source, masks, model)
+    problem: Problem = source.replace(gamma=gamma, max_steps=max_steps)
+    return problem
+
+
+def _require_no_options(options: dict[str, Any], what: str) -> None:
+    if options:
+        raise QlearnError(f"There is no option {next(iter(options))!r} for {what}.")
+
+
+def _from_text(name: str, options: dict[str, Any]) -> Any:
+    if name in catalog.BUILT_IN:
+        return _call(catalog.maker(name), name, options).replace(name=name)
+    if script := re.fullmatch(r"(.+\.py)(?::(\w+))?", name):
+        return _from_script(Path(script[1]), script[2], options)
+    path = Path(name)
+    if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a name that is too long)
+        return _from_file(path, options)
+    if re.fullmatch(r"\.[a-z]{2,8}", path.suffix.lower()) or os.path.isdir(path):  # noqa: PTH112
+        raise QlearnError(f"There is no file {name}.")
+    return _make_environment(name, options)
+
+
+def _call(maker: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:
+    signature = inspect.signature(maker)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        known = ", ".join(signature.parameters) or "none"
+        raise QlearnError(f"{name}: {error}. Its options are: {known}.") from None
+    return maker(**options)
+
+
+def _from_script(path: Path, name: str | None, options: dict[str, Any]) -> Any:
+    if not path.is_file():
+        raise QlearnError(f"There is no file {path}.")
+    folder = str(path.resolve().parent)
+    if folder not in sys.path:  # as when Python runs the file, so that it finds its neighbours
+        sys.path.append(folder)
+    names = runpy.run_path(str(path), run_name=f"qlearn_script_{path.stem}")
+    problems = [key for key, value in names.items() if isinstance(value, Problem)]
+    if name is None and len(problems) == 1:
+        name = problems[0]
+    if name is None or name not in names:
+        hint = f" It defines the problems {', '.join(problems)}." if problems else ""
+        wrong = f"{path} does not define {name!r}." if name else f"Name the problem: {path}:NAME."
+        raise QlearnError(wrong + hint)
+    found = names[name]
+    if callable(found):
+        found = _call(found, f"{path}:{name}", options)
+    else:
+        _require_no_options(options, f"{path}:{name}, which is not a function")
+    return found.replace(name=name) if isinstance(found, Problem) else found
+
+
+def _from_file(path: Path, options: dict[str, Any]) -> Problem:
+    from qlearn.files import decoding
+    from qlearn.problems.grid_worlds import grid_world
+
+    if path.suffix.lower() == ".npz":
+        raise QlearnError(f"{path} looks like a saved policy or run, and a problem is needed here.")
+    if path.suffix.lower() in (*_MAP_SUFFIXES, ""):
+        text = decoding.read_text(path)
+        if not re.search(r"next.?state", text[:10_000], re.IGNORECASE):
+            _require_no_options(options, "a grid map")
+            return grid_world(text, path.name)
+    return _from_table(path, options).replace(name=path.name)
+
+
+def _from_table(source: Any, options: dict[str, Any]) -> Problem:
+    from qlearn.problems.model_tables import model_from_table
+
+    problem: Problem = _call(lambda start=None, columns=None, decimal=None: model_from_table(source, start, columns, decimal), "A model table", options)
+    return problem
+
+
+def _make_environment(name: str, options: dict[str, Any]) -> Any:
+    import gymnasium
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # the error says the same
+            # The checker only looks at the first step, yet its wrapper slows them all.
+            return gymnasium.make(name, **{"disable_env_checker": True, **options})
+    except gymnasium.error.NameNotFound:
+        hint = checks.suggestion(name, [*catalog.BUILT_IN, *gymnasium.registry])
+        raise QlearnError(
+            f"{name!r} is not a built-in problem, a Gymnasium id or a file.{hint} "
+            "`qlearn list` shows the built-in ones."
+        ) from None
+    except (gymnasium.error.Error, TypeError, KeyError, ValueError, ImportError) as error:
+        raise QlearnError(f"Gymnasium could not make {name!r}: {error}") from error
+
+
+def _from_environment(env: Any, masks: bool, use_model: bool) -> Problem:
+    import gymnasium
+
+    from qlearn.problems import gym_tables
+    from qlearn.problems.environment import Environment
+
+    if not isinstance(env, gymnasium.Env):
+        raise QlearnError(
+            "Expected a problem's name, a file, a Gymnasium environment or a problem, not "
+            f"{type(env).__name__}."
+        )
+    name = type(env.unwrapped).__name__
+    with contextlib.suppress(AttributeError):
+        name = env.unwrapped.spec.id  # type: ignore[union-attr]
+    max_steps = gym_tables.time_limit(env)
+    if use_model and (model := gym_tables.model_of(env, name, DEFAULT_GAMMA, max_steps, masks)):
+        return model
+    while type(env) is gymnasium.wrappers.TimeLimit:  # the problem's own max_steps takes its place
+        env = env.env
+    return Environment(env, name, gamma=DEFAULT_GAMMA, max_steps=max_steps, masks=masks)

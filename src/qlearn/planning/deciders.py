@@ -1,0 +1,73 @@
+"""A policy, or any function from a state to an action, as action numbers for a problem."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qlearn.engine.arrays import Bools, Ints
+from qlearn.errors import QlearnError, UnknownStateError
+from qlearn.policies.policy import Policy
+from qlearn.policies.value_table import UNKNOWN
+from qlearn.problems.labels import MISSING, Label, Labels
+from qlearn.problems.problem import Problem
+
+Decider = Policy | Callable[[Label], Label]
+
+
+def as_decider(given: Any, role: str) -> Decider:
+    if isinstance(getattr(given, "__self__", None), Policy):  # policy.act
+        given = given.__self__
+    if not callable(given):
+        hint = " Pass its .policy." if hasattr(given, "policy") else ""
+        raise QlearnError(
+            f"The {role} must be a Policy or a function from a state to an action, not "
+            f"{type(given).__name__}.{hint}"
+        )
+    decider: Decider = given
+    return decider
+
+
+def decide(decider: Decider, problem: Problem, state: Label, legal: Bools) -> int:
+    """The action's number, or UNKNOWN if a Policy does not know the state."""
+    try:
+        action = decider(state)
+    except UnknownStateError:
+        if isinstance(decider, Policy):
+            return UNKNOWN
+        raise
+    place = problem.actions.find(action)
+    if place == MISSING or not legal[place]:
+        raise illegal_choice(problem, state, action, legal)
+    return place
+
+
+def illegal_choice(problem: Problem, state: Label, action: Label, legal: Bools) -> QlearnError:
+    options = Labels(problem.actions[a] for a in np.flatnonzero(legal))
+    return QlearnError(
+        f"The policy chose {action!r} in state {state!r}, where the legal actions are {options!r}."
+    )
+
+
+def table_choices(policy: Policy, actions: Labels, states: Labels, choices: Ints) -> Ints:
+    """Rows of a Policy's `choices`, for `states` and numbered as `actions`."""
+    table = policy.table
+    rows, columns = table.rows_of(states), table.columns_in(actions)
+    if len(table.states) > 0 and rows.max(initial=MISSING) == MISSING:
+        raise QlearnError(
+            f"The policy is for another problem: its states are {table.states!r}, and the "
+            f"problem's are {states!r}."
+        )
+    own = np.concatenate([choices, np.full((*choices.shape[:-1], 1), UNKNOWN)], axis=-1)[..., rows]
+    for choice in np.unique(own[(own != UNKNOWN) & (columns[own] == MISSING)])[:1]:
+        raise QlearnError(actions.describe_missing(table.actions[choice]))
+    return np.where(own == UNKNOWN, UNKNOWN, columns[own]).astype(np.int32)
+
+
+def require_repeatable(decider: Decider, problem: Problem, state: Label, legal: Bools, first: int) -> None:
+    if decide(decider, problem, copy.copy(state), legal) != first:
+        raise QlearnError(
+            f"The policy gave different actions for state {state!r}, and an exact value needs one. "
+            "Use epsilon for random actions, or exact=False to sample."
+        )

@@ -1,0 +1,165 @@
+"""Optimal values for gamma < 1. Three methods in turn, each for what the one before is slow at.
+
+1. Modified policy iteration on all cores. Where the chain mixes quickly, the changes of a sweep
+   soon differ by little more than a constant, and that constant can be extrapolated.
+2. In-place sweeps in upstream order, for grids and chains, where news has far to travel.
+3. Exact policy iteration, for small models and for discounts very near 1.
+
+Whatever found the values, one last sweep proves the bound (MacQueen, 1966): if it changes them by
+between m and M, the truth is between γm/(1 − γ) and γM/(1 − γ) above its result.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from qlearn.engine import bellman
+from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.bellman import Model
+from qlearn.errors import DivergenceError
+from qlearn.planning.models import (
+    Backup,
+    back_up,
+    chain_of,
+    first_within,
+    follow,
+    largest,
+    rounding_factor,
+)
+from qlearn.planning.ordering import upstream_order
+
+_SOLVED_TO_ROUNDING = 50_000
+"""With up to this many transitions, full precision costs next to nothing, and shows true ties."""
+_FEW_STATES = 1_000
+_SLOW_CONTRACTION = 0.88
+_MAX_ROUNDS = 100
+_CHAIN_SWEEPS = 12
+_SWEEPS_WORTH_A_SOLVE = 2_500
+
+
+class Optimum(NamedTuple):
+    q: Floats
+    values: Floats
+    choices: Ints
+    error_bound: float
+    method: str
+
+
+def solve_discounted(model: Model, gamma: float, tolerance: float) -> Optimum:
+    return _Solver(model, gamma, tolerance).solve()
+
+
+class _Solver:
+    def __init__(self, model: Model, gamma: float, tolerance: float) -> None:
+        self.model, self.gamma, self.states = model, gamma, len(model.terminal)
+        self.reward_size, self.rounding = largest(model.rewards), rounding_factor(model)
+        if not math.isfinite(4 * self.reward_size / (1 - gamma)):
+            raise DivergenceError("The rewards are so large that the values overflow float64.")
+        self.ends = bool(model.terminal.any() or model.successors.max() == self.states)
+        small = len(model.successors) <= _SOLVED_TO_ROUNDING
+        # With tiny rewards an absolute tolerance would accept any policy.
+        self.tolerance = 0.0 if small else tolerance * min(1.0, self.reward_size)
+        self.q = np.empty((self.states, model.actions))
+
+    def solve(self) -> Optimum:
+        method, last = "modified policy iteration", self.modified_policy_iteration()
+        order = None
+        if not self.is_proved(last) and self.states > _FEW_STATES:
+            method, (last, order) = "in-place sweeps", self.in_place_sweeps()
+        if not self.is_proved(last):
+            from qlearn.planning.iteration import policy_iteration
+
+            values, _ = policy_iteration(self.model, self.gamma, last.choices, order)
+            method, last = "policy iteration", self.back_up(values)
+        return self.conclude(last, method)
+
+    def back_up(self, values: Floats) -> Backup:
+        return back_up(self.model, self.gamma, values, self.q)
+
+    def spread(self, least: float, greatest: float) -> float:
+        """Half the width of the changes. The end's value is known, so then nothing is extrapolated."""
+        return max(-least, greatest) if self.ends else (greatest - least) / 2
+
+    def noise(self, values: Floats) -> float:
+        return self.rounding * (self.reward_size + largest(values))
+
+    def shift(self, least: float, greatest: float) -> float:
+        return 0.0 if self.ends else self.gamma / (1 - self.gamma) * (least + greatest) / 2
+
+    def bound(self, last: Backup) -> float:
+        changes = last.least_change, last.greatest_change
+        noise = self.noise(last.values) + self.rounding * (abs(self.shift(*changes)) + max(map(abs, changes)))
+        return (self.gamma * self.spread(*changes) + noise) / (1 - self.gamma)
+
+    def is_proved(self, last: Backup) -> bool:
+        stalled = self.gamma * self.spread(last.least_change, last.greatest_change) <= self.noise(last.values) / 4
+        return stalled or self.bound(last) <= self.tolerance
+
+    def goal(self, values: Floats) -> float:
+        """The change in a sweep at which the proof will succeed."""
+        return max(0.5 * self.tolerance * (1 - self.gamma), self.noise(values) / 8)
+
+    def modified_policy_iteration(self) -> Backup:
+        """Returns early if it proves slow."""
+        rewards = self.model.rewards.reshape(self.q.shape)
+        choices = rewards.argmax(axis=1).astype(np.int32)
+        values, spare = np.zeros(self.states + 1), np.zeros(self.states + 1)
+        switched, last = 1.0, None
+        for _ in range(_MAX_ROUNDS):
+            if switched > 0:
+                chain = None  # frees its memory before the next is made
+                chain = chain_of(self.model, choices)
+            assert chain is not None
+            spreads, goal, slow = [], self.goal(values), False
+            while not slow:  # each sweep shrinks the spread, or ends the loop as slow
+                changes = follow(chain, self.gamma, values, spare)
+                values, spare = spare, values
+                spreads.append(self.spread(*changes))
+                # The fewer choices the last sweep changed, the more their values are worth knowing.
+                if spreads[-1] <= max(goal, spreads[0] * 0.1 * switched):
+                    values[:-1] += self.shift(*changes)
+                    break
+                slow = len(spreads) > 6 and not spreads[-1] < spreads[-6] * _SLOW_CONTRACTION**5
+            last = self.back_up(values)
+            if slow or self.is_proved(last):
+                break
+            switched = np.count_nonzero(last.choices != choices) / self.states
+            values, choices = last.values, last.choices
+        assert last is not None
+        return last
+
+    def in_place_sweeps(self) -> tuple[Backup, Ints]:
+        """From a lower bound, so that each state listens to the neighbours that have news."""
+        model, gamma = self.model, self.gamma
+        choices = model.rewards.reshape(self.q.shape).argmax(axis=1).astype(np.int32)
+        floor = model.rewards[np.arange(self.states) * model.actions + choices][~model.terminal].min()
+        values = np.full(self.states + 1, min(floor, 0.0 if self.ends else floor) / (1 - gamma))
+        values[-1] = values[:-1][model.terminal] = 0.0
+        order = np.arange(self.states, dtype=np.uint32)
+        bellman.improve_in_place(model, gamma, order, values, choices, 0.0)
+        order = upstream_order(model, np.where(model.terminal, values.min(), values[:-1]))
+
+        sweeps = 0
+        while sweeps < _SWEEPS_WORTH_A_SOLVE:
+            goal = self.goal(values)
+            change, switched = bellman.improve_in_place(model, gamma, order, values, choices, goal / 4)
+            if change <= goal:
+                break
+            if switched > 0 or sweeps == 0:
+                chain = None
+                chain = chain_of(model, choices, order=order)
+            assert chain is not None
+            for _ in range(_CHAIN_SWEEPS if switched > self.states / 1000 else 5 * _CHAIN_SWEEPS):
+                sweeps += 1
+                if bellman.follow_in_place(chain, gamma, order, values) <= goal / 2:
+                    break
+        return self.back_up(values), order
+
+    def conclude(self, last: Backup, method: str) -> Optimum:
+        bound, shift = self.bound(last), self.shift(last.least_change, last.greatest_change)
+        choices = first_within(last.q, last.values, 4 * self.noise(last.values))
+        if shift != 0:
+            last.q[:] += shift
+            last.values[:-1] += shift
+        return Optimum(last.q, last.values, choices, bound, method)

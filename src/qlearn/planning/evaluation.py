@@ -1,0 +1,194 @@
+"""`evaluate`: how good a policy is."""
+
+import abc
+
+import numpy as np
+
+from qlearn import checks
+from qlearn.engine.arrays import Floats
+from qlearn.errors import QlearnError
+from qlearn.planning.deciders import Decider, as_decider
+from qlearn.planning.exact import ExactValues
+from qlearn.planning.sampled import SampledValues, mean, mean_interval
+from qlearn.planning.solution import MAX_HORIZON
+from qlearn.problems.mdp import MDP
+from qlearn.problems.problem import Problem, require_problem
+from qlearn.views import text
+
+MAX_EPISODES = 50_000_000
+
+
+class Evaluation(abc.ABC):
+    """`value` is discounted, from the start; `score` is undiscounted, within `max_steps`.
+
+    `interval` is the value's 95% interval, of no width if `exact`. With a baseline, `gain` is the
+    value less `baseline_value`. `q` and `v` are None unless exact.
+    """
+
+    exact: bool
+    value: float
+    interval: tuple[float, float]
+    episodes: int | None = None
+    baseline_value: float | None = None
+    gain: float | None = None
+    gain_interval: tuple[float, float] | None = None
+
+    def __init__(self, problem: Problem, horizon: int | None) -> None:
+        self.problem, self.horizon = problem, horizon
+
+    @property
+    @abc.abstractmethod
+    def score(self) -> float: ...
+
+    @property
+    @abc.abstractmethod
+    def end_chance(self) -> float:
+        """The chance that an episode ends by itself, with no time limit."""
+
+    @property
+    def q(self) -> Floats | None:
+        return None
+
+    @property
+    def v(self) -> Floats | None:
+        return None
+
+    @abc.abstractmethod
+    def describe_value(self) -> str: ...
+
+    @abc.abstractmethod
+    def caveats(self) -> list[tuple[str, str]]: ...
+
+    def describe_score(self) -> str:
+        limits = [limit for limit in (self.horizon, self.problem.max_steps) if limit is not None]
+        within = f", within {text.count(min(limits), 'step')}" if limits else ""
+        return f"{text.figure(self.score)} an episode, undiscounted{within}"
+
+    def __repr__(self) -> str:
+        facts = [("Value", self.describe_value()), ("Score", self.describe_score())]
+        if self.gain is not None and self.baseline_value is not None and self.gain_interval:
+            gain = f"{text.figure(self.gain)} over the baseline's {text.figure(self.baseline_value)}"
+            facts.append(("Gain", gain + ("" if self.exact else f" ({text.interval(self.gain_interval)})")))
+        return text.report(f"Evaluation on {self.problem!r}", facts + self.caveats())
+
+
+class _Exact(Evaluation):
+    exact = True
+
+    def __init__(self, own: ExactValues, baseline: ExactValues | None) -> None:
+        super().__init__(own.problem, own.horizon)
+        self._own = own
+        self.value, self.interval = own.value, (own.value, own.value)
+        if baseline is not None:
+            self.baseline_value, self.gain = baseline.value, own.value - baseline.value
+            self.gain_interval = self.gain, self.gain
+
+    @property
+    def score(self) -> float:
+        return self._own.score
+
+    @property
+    def end_chance(self) -> float:
+        return self._own.end_chance
+
+    @property
+    def q(self) -> Floats:
+        return self._own.q
+
+    @property
+    def v(self) -> Floats:
+        return self._own.v
+
+    def describe_value(self) -> str:
+        return f"{text.figure(self.value)}, exact"
+
+    def caveats(self) -> list[tuple[str, str]]:
+        own, facts = self._own, []
+        if self.horizon is None and self.end_chance < 1:
+            if own.problem.ends().any():
+                state = own.problem.states[int((own.cycles.inside & own.visited).argmax())]
+                share = text.percent(1 - self.end_chance)
+                facts.append(("Never ends", f"in {share} of episodes: it cycles through state {state!r}"))
+            else:
+                facts.append(("Never ends", "this problem has no ending"))
+        if guessed := np.count_nonzero(own.unknown & own.visited):
+            reached = f"can reach {text.count(int(guessed), 'state')} that it never saw"
+            facts.append(("Guesses", f"the policy {reached}; the first legal action was used there"))
+        return facts
+
+
+class _Sampled(Evaluation):
+    exact = False
+
+    def __init__(
+        self, problem: Problem, horizon: int | None, own: SampledValues, baseline: SampledValues | None
+    ) -> None:
+        super().__init__(problem, horizon)
+        self._own = own
+        self.episodes = len(own.values)
+        self.value, self.interval = mean(own.values), mean_interval(own.values)
+        if baseline is not None:
+            with np.errstate(invalid="ignore"):
+                gains = own.values - baseline.values
+            self.baseline_value, self.gain = mean(baseline.values), mean(gains)
+            self.gain_interval = mean_interval(gains)
+
+    @property
+    def score(self) -> float:
+        return mean(self._own.scores)
+
+    @property
+    def end_chance(self) -> float:
+        return float(self._own.records["terminated"].mean())
+
+    def describe_value(self) -> str:
+        sample = text.count(len(self._own.values), "episode")
+        return f"{text.figure(self.value)} ({text.interval(self.interval)}, from {sample})"
+
+    def caveats(self) -> list[tuple[str, str]]:
+        records, facts = self._own.records, []
+        if self.horizon is None and self._own.cut_at and self.end_chance == 0:
+            facts.append(("Never ends", f"no episode ended, in up to {self._own.cut_at:,} steps"))
+        elif self.horizon is None and self._own.cut_at:
+            share = text.percent(float((~records["terminated"] & ~records["truncated"]).mean()))
+            facts.append(("Never ends", f"{share} of episodes were given up, after as many as {self._own.cut_at:,} steps"))
+        if (cut := float(records["truncated"].mean())) > 0:
+            facts.append(("Cut short", f"the environment itself cut off {text.percent(cut)} of episodes, and the value omits their rest"))
+        if guesses := int(records["guesses"].sum()):
+            share = text.percent(guesses / int(records["length"].sum()))
+            facts.append(("Guesses", f"{share} of steps were in states that the policy never saw; the first legal action was used there"))
+        return facts
+
+
+def evaluate(
+    problem: Problem,
+    policy: Decider,
+    *,
+    epsilon: float = 0.0,
+    horizon: int | None = None,
+    baseline: Decider | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    exact: bool = True,
+) -> Evaluation:
+    """A policy's value: exact where there is a model (unless `exact=False`), else sampled.
+
+    `policy` and `baseline` are a `Policy` or any function from a state to an action, and both take
+    a random action with chance `epsilon`. Sampled episodes give the two the same luck.
+    """
+    require_problem(problem)
+    epsilon, seed = checks.number("epsilon", epsilon, 0, 1), checks.seed(seed)
+    horizon = None if horizon is None else checks.whole("horizon", horizon, 1, MAX_HORIZON)
+    episodes = None if episodes is None else checks.whole("episodes", episodes, 1, MAX_EPISODES)
+    own = as_decider(policy, "policy")
+    rival = None if baseline is None else as_decider(baseline, "baseline")
+    if isinstance(problem, MDP) and checks.flag("exact", exact):
+        values = ExactValues(problem, own, epsilon, horizon)
+        return _Exact(values, None if rival is None else ExactValues(problem, rival, epsilon, horizon))
+    if horizon is not None and any(getattr(getattr(d, "table", None), "stage_choices", None) is not None for d in (own, rival)):
+        raise QlearnError("A policy that depends on the steps left can only be evaluated exactly.")
+    sample = SampledValues(problem, own, epsilon, horizon, episodes, seed)
+    if rival is None:
+        return _Sampled(problem, horizon, sample, None)
+    paired = SampledValues(problem, rival, epsilon, horizon, len(sample.values), seed)
+    return _Sampled(problem, horizon, sample, paired)

@@ -1,0 +1,59 @@
+"""A policy as a plain look-up table, for programs that do not have this library."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qlearn.files.atomic import PathLike, replacing
+from qlearn.files.spreadsheet import write_csv
+from qlearn.policies.value_table import UNKNOWN, ValueTable
+from qlearn.problems.labels import plain
+
+_OWN_COLUMNS = "steps_left", "action", "value", "visits"
+
+
+def handles(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".csv", ".json")
+
+
+def write(table: ValueTable, path: PathLike) -> None:
+    header, rows = _header(table), _rows(table)
+    with replacing(path) as file:
+        if Path(path).suffix.lower() == ".csv":
+            write_csv(file, header, rows)
+        else:
+            lines = (json.dumps(dict(zip(header, row, strict=True))) for row in rows)
+            file.write(("[\n" + ",\n".join(lines) + "\n]\n").encode())
+
+
+def _binned(table: ValueTable) -> dict[int, dict[str, tuple[float, float]]]:
+    columns = () if table.coding is None else table.coding.columns
+    return {part: column.bins() for part, column in enumerate(columns) if column.edges is not None}
+
+
+def _header(table: ValueTable) -> list[str]:
+    names = [f"state_{name}" if name in _OWN_COLUMNS else name for name in table.column_names()]
+    bounds = [f"{names[part]}_{end}" for part in _binned(table) for end in ("from", "below")]
+    return [*names, *bounds, *_OWN_COLUMNS[table.stage_choices is None :]]
+
+
+def _rows(table: ValueTable) -> Iterator[list[Any]]:
+    several, binned = len(table.column_names()) > 1, _binned(table)
+    actions = [plain(action) for action in table.actions]
+    for row in np.flatnonzero(table.choices != UNKNOWN).tolist():
+        state = plain(table.states[row])
+        cells = list(state) if several else [state]
+        for part, bins in binned.items():
+            cells += [bound if math.isfinite(bound) else None for bound in bins[cells[part]]]
+        if table.stage_choices is None or table.stage_values is None:
+            choice = table.choices[row]
+            visits = None if table.visits is None else int(table.visits[row, choice])
+            yield [*cells, actions[choice], float(table.q[row, choice]), visits]
+        else:
+            stages = zip(table.stage_choices[:, row], table.stage_values[:, row], strict=True)
+            for steps_left, (choice, value) in enumerate(stages, 1):
+                yield [*cells, steps_left, actions[choice], float(value), None]

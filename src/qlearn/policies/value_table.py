@@ -1,0 +1,173 @@
+"""A policy as a table: values for each state, and the action chosen there."""
+
+import reprlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qlearn import checks
+from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.errors import QlearnError, UnknownStateError
+from qlearn.files.archive import Section
+from qlearn.policies.coding import StateCoding
+from qlearn.problems.labels import MISSING, Label, Labels, field_names
+from qlearn.problems.problem import Problem
+from qlearn.views import text
+from qlearn.views.grid import Layout
+
+UNKNOWN = -1
+_SHOWN_STATES = 12
+_ARRAYS = "q", "choices", "visits", "untried", "stage_choices", "stage_values"
+
+
+def first_best(q: Floats, candidates: Bools | None = None) -> Ints:
+    """Each state's first best candidate, or UNKNOWN where there is none."""
+    values = q if candidates is None else np.where(candidates, q, -np.inf)
+    choices = values.argmax(axis=1).astype(np.int32)
+    choices[values[np.arange(len(q)), choices] == -np.inf] = UNKNOWN
+    return choices
+
+
+@dataclass(frozen=True, eq=False)
+class ValueTable:
+    states: Labels
+    actions: Labels
+    q: Floats
+    choices: Ints
+    visits: Ints | None = None
+    untried: Bools | None = None
+    """Legal pairs whose value is only a starting value."""
+    stage_choices: Ints | None = None
+    """With a horizon: row k − 1 holds the choices for k steps left."""
+    stage_values: Floats | None = None
+    state_columns: tuple[str, ...] | None = None
+    coding: StateCoding | None = None
+    """For a table made from a file's columns: how a case becomes a state."""
+    layout: Layout | None = None
+
+    @classmethod
+    def on(cls, problem: Problem, states: Labels, q: Floats, choices: Ints, **rest: Any) -> "ValueTable":
+        rest |= {"state_columns": problem.state_columns, "layout": problem.layout}
+        return cls(states, problem.actions, q, choices, **rest)
+
+    def column_names(self) -> tuple[str, ...]:
+        """A name for each part of a state; just "state" unless all states have the same parts."""
+        if self.state_columns is not None:
+            return self.state_columns
+        first = self.states[0] if self.states else None
+        if self.states.as_range() is None and all(type(s) is type(first) for s in self.states):
+            if (names := field_names(first)) is not None and len(names) > 1:
+                return names
+            if isinstance(first, tuple) and {len(s) for s in self.states} == {len(first)} > set():
+                return tuple(f"state_{part}" for part in range(len(first))) if first[1:] else ("state",)
+        return ("state",)
+
+    def find(self, state: Label) -> int:
+        """The state's row, or MISSING."""
+        if type(state) not in (int, str, tuple) and isinstance(state, Mapping):
+            names = self.column_names()
+            if absent := [name for name in names if name not in state]:
+                raise QlearnError(f"The state needs {', '.join(names)}; {absent[0]} is missing.")
+            state = tuple(state[name] for name in names) if names[1:] else state[names[0]]
+        return self.states.find(state if self.coding is None else self.coding.encode(state))
+
+    def _known_row(self, state: Label) -> int:
+        row = self.find(state)
+        if row == MISSING or self.choices[row] == UNKNOWN:
+            known = Labels(self.states[r] for r in np.flatnonzero(self.choices != UNKNOWN)[:3])
+            raise UnknownStateError(
+                f"The policy never saw state {reprlib.repr(state)}. It knows states such as "
+                f"{repr(known)[1:-1] or 'none'}. Give a default action for unknown ones."
+            )
+        return row
+
+    def choices_for(self, steps_left: int | None) -> Ints:
+        if steps_left is None:
+            return self.choices
+        if self.stage_choices is None:
+            raise QlearnError("steps_left is for a policy that was solved with a horizon.")
+        stage: Ints = self.stage_choices[checks.whole("steps_left", steps_left, 1, len(self.stage_choices)) - 1]
+        return stage
+
+    def choose(self, state: Label, steps_left: int | None = None) -> int:
+        return int(self.choices_for(steps_left)[self._known_row(state)])
+
+    def values(self, state: Label) -> dict[Label, float]:
+        row = self.q[self._known_row(state)].tolist()
+        return {a: value for a, value in zip(self.actions, row, strict=True) if value > -np.inf}
+
+    def informed(self) -> Bools:
+        legal = self.q > -np.inf
+        return legal if self.untried is None else legal & ~self.untried
+
+    def rows_of(self, states: Labels) -> Ints:
+        """This table's row for each of `states`, or MISSING."""
+        if self.coding is None and states == self.states:
+            return np.arange(len(states))
+        return np.fromiter(map(self.find, states), np.int64, len(states))
+
+    def columns_in(self, actions: Labels) -> Ints:
+        """Each of this table's actions' place among `actions`, or MISSING."""
+        places = [actions.find(action) for action in self.actions]
+        if max(places) == MISSING:
+            raise QlearnError(
+                f"The policy is for another problem: its actions are {self.actions!r}, and the "
+                f"problem's are {actions!r}."
+            )
+        return np.array(places)
+
+    def relabelled(self, problem: Problem) -> "ValueTable":
+        """With the problem's own objects as actions, and its grid."""
+        actions = Labels((problem.actions[problem.actions.index(a)] for a in self.actions), "action")
+        layout = problem.layout if problem.states == self.states else None
+        return replace(self, actions=actions, layout=layout)
+
+    def summary(self) -> str:
+        known = text.count(int(np.count_nonzero(self.choices != UNKNOWN)), "state")
+        return f"Policy for {known} and {text.count(len(self.actions), 'action')}"
+
+    def picture(self, rows: Ints | None = None) -> str | None:
+        """Arrows for a grid; otherwise the first of `rows` as a table."""
+        if self.layout is not None and (arrows := self.layout.draw(self.choices)):
+            return arrows
+        rows = np.flatnonzero(self.choices != UNKNOWN) if rows is None else rows
+        lines = [
+            (self.states[row], self.actions[self.choices[row]], text.figure(self.q[row, self.choices[row]]))
+            for row in rows[:_SHOWN_STATES]
+        ]
+        more = f"\n… and {len(rows) - len(lines):,} more" if len(rows) > len(lines) else ""
+        return text.table([("state", "action", "value"), *lines]) + more
+
+    def to_section(self) -> Section:
+        facts = {
+            "kind": "table",
+            "states": self.states.to_json(),
+            "actions": self.actions.to_json(),
+            "state_columns": self.column_names(),
+            "coding": None if self.coding is None else self.coding.to_json(),
+        }
+        arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
+        return Section(facts, arrays)
+
+    @classmethod
+    def from_section(cls, section: Section) -> "ValueTable":
+        facts = section.facts
+        table = cls(
+            Labels.from_json(facts["states"], "state"),
+            Labels.from_json(facts["actions"], "action"),
+            **section.arrays,  # type: ignore[arg-type]
+            state_columns=tuple(facts["state_columns"]),
+            coding=None if facts["coding"] is None else StateCoding.from_json(facts["coding"]),
+        )
+        states, actions = table.q.shape
+        fits = (states, actions) == (len(table.states), len(table.actions))
+        fits &= all(x is None or x.shape == table.q.shape for x in (table.visits, table.untried))
+        for choices in (table.choices, table.stage_choices):
+            if choices is not None:
+                fits &= choices.shape[-1] == states and choices.dtype.kind == "i"
+                fits &= bool(((choices >= UNKNOWN) & (choices < actions)).all())
+        if not fits:
+            raise ValueError("its arrays do not fit its labels")
+        return table

@@ -1,0 +1,201 @@
+"""Sampling a `Simulator`: compiled while that gives Python's answers, and in Python otherwise."""
+
+import ctypes
+import reprlib
+import weakref
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qlearn.engine import simulation
+from qlearn.engine.episodes import FAILED
+from qlearn.engine.randomness import WORLD
+from qlearn.engine.simulation import GENERATOR_WORDS, SimulatorWorld
+from qlearn.errors import QlearnError
+from qlearn.problems.labels import Label, plain
+from qlearn.problems.packed_index import PackedIndex
+from qlearn.problems.samplers import Sampler, StateIndex
+from qlearn.usercode.adapter import Adapter, adapt
+from qlearn.usercode.arithmetic import NotCompilableError
+
+if TYPE_CHECKING:
+    from qlearn.problems.simulator import Simulator
+
+_COMPARED_STEPS = 200
+_agreement: weakref.WeakKeyDictionary[Adapter, bool] = weakref.WeakKeyDictionary()
+
+
+class Randomness:
+    """A generator whose state Python and compiled code can both reach."""
+
+    def __init__(self, seed: int) -> None:
+        bits = np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(WORLD,)))
+        self.rng = np.random.Generator(bits)
+        self.address: int = bits.ctypes.bit_generator.value
+        memory = (ctypes.c_uint64 * GENERATOR_WORDS).from_address(bits.ctypes.state_address)
+        self.words = np.ctypeslib.as_array(memory)
+
+
+class PythonWorld:
+    def __init__(self, problem: "Simulator", index: StateIndex, randomness: Randomness) -> None:
+        self.problem, self.index, self.randomness = problem, index, randomness
+        self._step, self._actions = problem.step, tuple(problem.actions)
+        self._rows, self._rng = index.rows, randomness.rng
+        self.current: Any = None
+
+    @classmethod
+    def fresh(cls, problem: "Simulator", seed: int) -> "PythonWorld":
+        index = StateIndex(None, len(problem.actions), max_states=problem.max_states)
+        return cls(problem, index, Randomness(seed))
+
+    @np.errstate(over="ignore")
+    def reseed(self, seed: int) -> None:
+        simulation.reseed_generator(self.randomness.words, seed)
+
+    def reset(self) -> int:
+        self.current = self.problem.reset(self._rng)
+        return self._locate(self.current)
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        try:
+            result = self._step(self.current, self._actions[action], self._rng)
+        except Exception as error:
+            error.add_note(f"In step({self.index.label(state)!r}, {self._actions[action]!r}, rng).")
+            raise
+        try:
+            self.current, reward, terminated = result
+            reward = float(reward + 0)
+            if terminated:
+                return 0, reward, True, False
+        except (TypeError, ValueError, OverflowError):
+            raise QlearnError(
+                f"step must return (next_state, reward, terminated), not {reprlib.repr(result)}."
+            ) from None
+        try:
+            return self._rows[self.current], reward, False, False
+        except (KeyError, TypeError):
+            return self._locate(self.current), reward, False, False
+
+    def _locate(self, state: Any) -> int:
+        if isinstance(state, dict) or state is None:
+            raise QlearnError(f"A state must be a number, a tuple or an array, not {reprlib.repr(state)}.")
+        label = tuple(state.tolist()) if type(state) is np.ndarray and state.ndim == 1 else state
+        try:
+            hash(label)
+        except TypeError:
+            label = plain(state)
+        if label in self._rows:
+            return self._rows[label]
+        return self.index.add(label, self.problem.legal_in(state))
+
+    def enter(self, state: int) -> bool:
+        """Stand in a state known only by its label. False if it cannot be rebuilt from that."""
+        label, example = self.index.label(state), self.problem.reset(np.random.default_rng(0))
+        self.current = _shaped_like(example, label)
+        return type(label) is type(example) or isinstance(example, int | float | tuple | list | np.ndarray | np.generic)
+
+    def sample_walk(self) -> list[Any]:
+        """A few steps, to compare. An error ends them: a real run will meet and report it."""
+        try:
+            return _walk(self, self.index)
+        except Exception:
+            return []
+
+
+def _shaped_like(example: Any, label: Label) -> Any:
+    if isinstance(example, np.ndarray):
+        array = np.array(label)
+        return array.astype(example.dtype) if (array.astype(example.dtype) == array).all() else array
+    if isinstance(example, tuple | list) and isinstance(label, tuple):
+        parts = map(_shaped_like, example, label) if len(example) == len(label) else label
+        return example._make(parts) if hasattr(example, "_make") else type(example)(parts)
+    return label
+
+
+def _walk(world: Any, index: StateIndex) -> list[Any]:
+    chooser, seen = np.random.default_rng(0), []
+    state = world.reset()
+    for number in range(1, _COMPARED_STEPS):
+        if state == FAILED:
+            break
+        legal = np.flatnonzero(index.legal[state])
+        seen.append((plain(index.label(state)), legal.tolist()))
+        state, reward, terminated, _ = world.step(state, legal[chooser.integers(len(legal))])
+        if state == FAILED:
+            break
+        seen.append((float(reward), bool(terminated)))
+        if terminated or number % 50 == 0:
+            state = world.reset()
+    return seen
+
+
+class _CalledFromPython:
+    def __init__(self, world: SimulatorWorld) -> None:
+        self._world = world
+
+    def reset(self) -> int:
+        return simulation.step_once(self._world, FAILED, 0)[0]
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        return simulation.step_once(self._world, state, int(action))
+
+
+def _agrees(problem: "Simulator", adapter: Adapter) -> bool:
+    """A last net for differences that no guard foresaw: both forms take the same few steps."""
+    if adapter not in _agreement:
+        index = PackedIndex(problem, adapter, Randomness(0))
+        compiled = _walk(_CalledFromPython(index.world()), index)
+        python = PythonWorld.fresh(problem, 0).sample_walk()
+        _agreement[adapter] = bool(python) and compiled == python[: len(compiled)]
+    return _agreement[adapter]
+
+
+class SimulatorSampler(Sampler):
+    index: PackedIndex
+
+    def __init__(self, problem: "Simulator", seed: int) -> None:
+        self._problem, self._randomness, adapter = problem, Randomness(seed), None
+        try:
+            if problem.compile:
+                adapter = adapt(problem.reset, problem.step, problem.legal, problem.actions)
+                if not _agrees(problem, adapter):
+                    raise NotCompilableError("it raised, or gave other numbers when compiled, in a trial")
+        except NotCompilableError as reason:
+            problem.explain_slowness(str(reason))
+            adapter = None
+        self.index = PackedIndex(problem, adapter, self._randomness)
+        self._python = PythonWorld(problem, self.index, self._randomness)
+
+    @property
+    def compiled(self) -> bool:
+        return self.index.adapter is not None
+
+    @property
+    def world(self) -> Any:
+        return self.index.world() if self.compiled else self._python
+
+    def in_python(self, state: int | None) -> PythonWorld:
+        if self.compiled:
+            self.index.unpack()
+            if state is not None:
+                self._python.enter(state)
+        return self._python
+
+    def recover(self, state: int | None) -> None:
+        self._randomness.words[:] = self.index.words_before
+        self.in_python(state)
+        self._problem.explain_slowness(
+            "a step left what compiled code can do exactly (an overflow, say), or raised"
+        )
+
+    def as_given(self, state: int) -> Label:
+        current = self._python.current
+        return current.copy() if isinstance(current, np.ndarray | list) else current
+
+    def snapshot(self) -> list[int]:
+        words: list[int] = self._randomness.words.tolist()
+        return words
+
+    def restore(self, snapshot: list[int], state: int | None) -> bool:
+        self._randomness.words[:] = snapshot
+        return self.compiled or state is None or self._python.enter(state)

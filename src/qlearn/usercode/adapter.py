@@ -1,0 +1,170 @@
+"""A simulator's functions, compiled behind one address that the engine can call."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.core.errors import NumbaWarning
+from numba.extending import intrinsic, register_jitable
+
+from qlearn.engine import simulation
+from qlearn.usercode.arithmetic import NotCompilableError, require
+from qlearn.usercode.cloning import Cloner
+from qlearn.usercode.packing import Shape
+
+_GENERATOR = numba.typeof(np.random.default_rng(0))
+_KEPT_ADAPTERS = 32
+
+_SOURCE = """
+def serve(request, action, row_address, new_address, reward_address, generator):
+    row = carray(pointer(row_address), {width})
+    new_row = carray(pointer(new_address), {width})
+    if request == LEGAL:
+        return {legal}
+    if request == RESET:
+        start = reset(as_generator(generator))
+        {write_start}
+        return NO
+    state, reward, terminated = step({read}, {action}, as_generator(generator))
+    carray(pointer(reward_address), 1)[0] = np.float64(reward).view(np.int64)
+    if terminated:
+        return YES
+    {write_state}
+    return NO
+"""
+
+
+@intrinsic
+def _pointer(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+    return types.CPointer(types.int64)(types.int64), generate
+
+
+@intrinsic
+def _as_generator(typing_context: Any, address: Any) -> Any:
+    """Numba's Generator, from the address of NumPy's `bitgen_t`: a state and three functions."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        generator = cgutils.create_struct_proxy(_GENERATOR)(context, builder)
+        bits = cgutils.create_struct_proxy(numba.typeof(np.random.SFC64(0)))(context, builder)
+        fields = builder.inttoptr(arguments[0], cgutils.intp_t.as_pointer())
+        for place, name in enumerate(("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")):
+            setattr(bits, name, builder.load(cgutils.gep(builder, fields, place)))
+        bits.state_address, bits.bit_generator = bits.state, arguments[0]
+        generator.bit_generator = bits._getvalue()
+        return generator._getvalue()
+
+    return _GENERATOR(types.int64), generate
+
+
+@register_jitable
+def _real_word(number: float) -> Any:
+    require(abs(number) < 2.0**53)  # Python may be holding a whole number that a float cannot
+    return np.float64(number + 0.0).view(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    compiled: Any
+    shape: Shape
+
+    @property
+    def address(self) -> int:
+        return int(self.compiled.address)
+
+
+_adapters: dict[tuple[Any, ...], Adapter | str] = {}
+
+
+def adapt(reset: Any, step: Any, legal: Any, actions: Sequence[Any]) -> Adapter:
+    """Compile the functions as they and their globals are now, or raise NotCompilableError."""
+    cloner = Cloner()
+    functions = {"reset": reset, "step": step} | ({} if legal is None else {"legal": legal})
+    names = {name: cloner.function(function, name) for name, function in functions.items()}
+    key = (*cloner.fingerprint, tuple(map(repr, actions)))
+    if key not in _adapters:
+        if len(_adapters) >= _KEPT_ADAPTERS:
+            del _adapters[next(iter(_adapters))]
+        try:
+            with warnings.catch_warnings(action="ignore", category=NumbaWarning):
+                _adapters[key] = _compile(names, reset, actions)
+        except Exception as error:  # Numba raises many kinds, and Python can always take over
+            _adapters[key] = _reason(error)
+    if isinstance(adapter := _adapters[key], str):
+        raise NotCompilableError(adapter)
+    return adapter
+
+
+def _reason(error: Exception) -> str:
+    message = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    if isinstance(error, NotCompilableError):
+        return message
+    if own := re.search(r"NotCompilableError: (.*)", message):
+        return own[1]
+    for path, number, code in re.findall(r'File "(.*?)", line (\d+):\n(?:.*\n){1,4}?\s*(.*)\n\s*\^', message):
+        if "site-packages" not in path and "qlearn/usercode" not in path:
+            return f"Numba cannot compile `{code.strip()}` ({path}, line {number})"
+    telling = [line.strip() for line in message.splitlines() if line.strip() and "Failed in" not in line]
+    return f"Numba cannot compile it ({(telling or [type(error).__name__])[0][:150]})"
+
+
+def _result_type(function: Any, *arguments: Any) -> Any:
+    return numba.typeof(function).get_call_type(function.typingctx, arguments, {}).return_type
+
+
+def _action_table(actions: Sequence[Any]) -> tuple[Any, Any]:
+    """The actions in a form that compiled code can index, and the type of one."""
+    table: Any = tuple(actions)
+    if {type(action) for action in table} <= {int, float}:
+        table = np.array(table)
+    kind = numba.typeof(table)
+    if not isinstance(kind, types.Array | types.UniTuple):
+        raise NotCompilableError("its actions are of mixed types")
+    return table, kind.dtype
+
+
+def _state_shape(names: dict[str, Any], python_reset: Any, action_type: Any) -> Shape:
+    """Widened until it holds whatever `step` makes of it, as when a start of 0 becomes 0.5."""
+    start_type = _result_type(names["reset"], _GENERATOR)
+    example = python_reset(np.random.default_rng(0))  # it compiled, so it has no side effects
+    shape, narrower = Shape.of(start_type, example), None
+    while shape != narrower:
+        result = _result_type(names["step"], shape.numba_type(), action_type, _GENERATOR)
+        if not isinstance(result, types.BaseTuple) or len(result) != 3:
+            raise NotCompilableError("step does not always return (next_state, reward, terminated)")
+        shape, narrower = shape.joined(Shape.of(result[0], example)), shape
+    return shape
+
+
+def _compile(names: dict[str, Any], python_reset: Any, actions: Sequence[Any]) -> Adapter:
+    names["actions"], action_type = _action_table(actions)
+    shape = _state_shape(names, python_reset, action_type)
+    read, action = shape.reading(names), "actions[action]"
+    source = _SOURCE.format(
+        width=len(shape.kinds()),
+        read=read,
+        action=action,
+        legal=f"YES if legal({read}, {action}) else NO" if "legal" in names else "YES",
+        write_start="\n        ".join(shape.writing("start")),
+        write_state="\n    ".join(shape.writing("state")),
+    )
+    names |= {name: getattr(simulation, name) for name in ("RESET", "LEGAL", "YES", "NO")}
+    names |= {"np": np, "carray": numba.carray, "pointer": _pointer, "as_generator": _as_generator}
+    names |= {"real_word": _real_word, "require": require, "__name__": __name__}
+    exec(source, names)
+    serve = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(names["serve"])
+
+    def guarded(request: int, action: int, row: int, new: int, reward: int, generator: int) -> Any:
+        try:
+            return serve(request, action, row, new, reward, generator)
+        except Exception:
+            return simulation.RAISED
+
+    return Adapter(numba.cfunc(simulation.SIGNATURE)(guarded), shape)

@@ -1,0 +1,93 @@
+"""A compiler pass that adds Python's own checks to a user's function."""
+
+from typing import Any
+
+from numba.core import analysis, ir
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import build_definitions
+from numba.core.untyped_passes import InlineClosureLikes
+
+from qlearn.usercode import arithmetic
+from qlearn.usercode.arithmetic import NotCompilableError
+
+_TURNS = "$turns"
+
+
+class _Block:
+    """Builds a block's new statements."""
+
+    def __init__(self, block: Any) -> None:
+        self.scope, self.loc, self.body = block.scope, block.loc, list[Any]()
+
+    def variable(self, name: str) -> Any:
+        return self.scope.get_or_define(name, self.loc)
+
+    def assign(self, name: str | None, value: Any) -> Any:
+        target = self.scope.make_temp(self.loc) if name is None else self.variable(name)
+        self.body.append(ir.Assign(value, target, self.loc))
+        return target
+
+    def call(self, function: Any, *arguments: Any) -> Any:
+        callee = self.assign(None, ir.Global(function.__name__, function, self.loc))
+        return ir.Expr.call(callee, list(arguments), (), self.loc)
+
+
+def _checked(expression: Any, block: _Block) -> Any:
+    if expression.op == "make_function":
+        raise NotCompilableError("it passes an inner function around")
+    if expression.op in ("binop", "inplace_binop") and expression.fn in arithmetic.BINARY:
+        return block.call(arithmetic.BINARY[expression.fn], expression.lhs, expression.rhs)
+    if expression.op == "unary" and expression.fn in arithmetic.UNARY:
+        return block.call(arithmetic.UNARY[expression.fn], expression.value)
+    return expression
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _AddGuards(FunctionPass):  # type: ignore[misc]
+    _name = "qlearn_add_guards"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        graph, uses = analysis.compute_cfg_from_blocks(blocks), analysis.compute_use_defs(blocks)
+        entry = graph.entry_point()
+        # Numba reads a variable that no branch assigned as 0, where Python raises.
+        doubtful = analysis.compute_live_map(graph, blocks, uses.usemap, uses.defmap)[entry]
+        loop_heads = {head for _, head in graph._back_edges}
+        for label, old in blocks.items():
+            block = _Block(old)
+            if label == entry:
+                block.assign(_TURNS, ir.Const(0, block.loc))
+                for name in doubtful:
+                    block.assign(f"$has_{name}", ir.Const(False, block.loc))
+            if label in loop_heads:
+                block.assign(_TURNS, block.call(arithmetic.count_turn, block.variable(_TURNS)))
+            for statement in old.body:
+                self._rewrite(statement, block, doubtful)
+            old.body = block.body
+        state.func_ir._definitions = build_definitions(blocks)
+        return True
+
+    def _rewrite(self, statement: Any, block: _Block, doubtful: set[str]) -> None:
+        is_assignment = isinstance(statement, ir.Assign)
+        read = statement.list_vars()
+        if is_assignment:
+            read.remove(statement.target)
+        for name in doubtful & {variable.name for variable in read}:
+            block.assign(None, block.call(arithmetic.require, block.variable(f"$has_{name}")))
+        if is_assignment and isinstance(statement.value, ir.Expr):
+            statement.value = _checked(statement.value, block)
+        block.body.append(statement)
+        if is_assignment and statement.target.name in doubtful:
+            block.assign(f"$has_{statement.target.name}", ir.Const(True, block.loc))
+
+
+class GuardedCompiler(CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_AddGuards, InlineClosureLikes)
+        passes.finalize()
+        return [passes]
