@@ -20,7 +20,9 @@ PROBLEMS = {
     "CliffWalking, slippery": lambda: ql.load("CliffWalking-v1", is_slippery=True),
     "FrozenLake 4×4, γ = 1": lambda: ql.load("FrozenLake-v1", gamma=1),
     "FrozenLake 8×8, γ = 1": lambda: ql.load("FrozenLake8x8-v1", gamma=1),
-    "Taxi, rainy, no masks, γ = 0.9": lambda: ql.load("Taxi-v4", is_rainy=True, masks=False, gamma=0.9),
+    "Taxi, rainy, no masks, γ = 0.9": lambda: ql.load(
+        "Taxi-v4", is_rainy=True, masks=False, gamma=0.9
+    ),
     "gambler, γ = 1": lambda: ql.load("gambler"),
     "car-rental": lambda: ql.load("car-rental"),
     "inventory": lambda: ql.load("inventory"),

@@ -1,11 +1,12 @@
 """`load`: a problem from a name, an environment or a file."""
 
 import contextlib
+import functools
 import inspect
 import os
 import re
-import runpy
 import sys
+import types
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -13,8 +14,10 @@ from typing import Any
 
 from qlearn import catalog, checks
 from qlearn.errors import QlearnError
+from qlearn.policies.policy import Policy
 from qlearn.problems.problem import DEFAULT_GAMMA, Problem
 
+_SCRIPT = r"(.+\.py)(?::(\w+))?"
 _MAP_SUFFIXES = ".grid", ".map", ".txt"
 
 
@@ -54,7 +57,7 @@ def _require_no_options(options: dict[str, Any], what: str) -> None:
 def _from_text(name: str, options: dict[str, Any]) -> Any:
     if name in catalog.BUILT_IN:
         return _call(catalog.maker(name), name, options).replace(name=name)
-    if script := re.fullmatch(r"(.+\.py)(?::(\w+))?", name):
+    if script := re.fullmatch(_SCRIPT, name):
         return _from_script(Path(script[1]), script[2], options)
     path = Path(name)
     if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a name that is too long)
@@ -74,13 +77,30 @@ def _call(maker: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:
     return maker(**options)
 
 
-def _from_script(path: Path, name: str | None, options: dict[str, Any]) -> Any:
+def load_policy(source: str) -> Any:
+    """A saved policy, or a rule given as "file.py:function"."""
+    if script := re.fullmatch(_SCRIPT, source):
+        if (rule := _run_script(Path(script[1])).get(script[2])) is None:
+            raise QlearnError(f"{source} names no function. Write FILE.py:FUNCTION.")
+        return rule
+    return Policy.load(source)
+
+
+def _run_script(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise QlearnError(f"There is no file {path}.")
     folder = str(path.resolve().parent)
     if folder not in sys.path:  # as when Python runs the file, so that it finds its neighbours
         sys.path.append(folder)
-    names = runpy.run_path(str(path), run_name=f"qlearn_script_{path.stem}")
+    # Compiled from the source each time: a cached .pyc can miss an edit made within a second.
+    module = types.ModuleType(f"qlearn_script_{path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    return vars(module)
+
+
+def _from_script(path: Path, name: str | None, options: dict[str, Any]) -> Any:
+    names = _run_script(path)
     problems = [key for key, value in names.items() if isinstance(value, Problem)]
     if name is None and len(problems) == 1:
         name = problems[0]
@@ -113,7 +133,7 @@ def _from_file(path: Path, options: dict[str, Any]) -> Problem:
 def _from_table(source: Any, options: dict[str, Any]) -> Problem:
     from qlearn.problems.model_tables import model_from_table
 
-    problem: Problem = _call(lambda start=None, columns=None, decimal=None: model_from_table(source, start, columns, decimal), "A model table", options)
+    problem: Problem = _call(functools.partial(model_from_table, source), "A model table", options)
     return problem
 
 

@@ -33,5 +33,7 @@ def maker(name: str) -> Callable[..., "Problem"]:
         text = (resources.files(__name__) / "maps" / place).read_text(encoding="utf-8")
         return functools.partial(grid_world, text, name)
     module, function = place.split(":")
-    found: Callable[..., Problem] = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+    found: Callable[..., Problem] = getattr(
+        importlib.import_module(f"{__name__}.{module}"), function
+    )
     return found

@@ -76,7 +76,14 @@ def _gathered_dot(chances: Floats, successors: Ints, values: Floats) -> float:
 
 @kernel
 def back_up(
-    first: int, stop: int, model: Model, gamma: float, values: Floats, q: Floats, new: Floats, choices: Ints
+    first: int,
+    stop: int,
+    model: Model,
+    gamma: float,
+    values: Floats,
+    q: Floats,
+    new: Floats,
+    choices: Ints,
 ) -> tuple[float, float]:
     """One sweep of Q-value iteration over some states. Returns the least and greatest change."""
     least, greatest = np.inf, -np.inf
@@ -125,11 +132,16 @@ def lay_out_chain(model: Model, order: Ints, choices: Ints, starts: Ints) -> Non
 
 
 @kernel
-def fill_chain(first: int, stop: int, model: Model, order: Ints, choices: Ints, chain: Model) -> None:
+def fill_chain(
+    first: int, stop: int, model: Model, order: Ints, choices: Ints, chain: Model
+) -> None:
     for place in range(first, stop):
         state = order[place]
         pair = state * model.actions + choices[state]
-        start, width = wide(chain.starts[place]), wide(chain.starts[place + 1] - chain.starts[place])
+        start, width = (
+            wide(chain.starts[place]),
+            wide(chain.starts[place + 1] - chain.starts[place]),
+        )
         chain.rewards[place] = model.rewards[pair] if width > 0 else 0.0
         source = wide(model.starts[pair])
         for column in range(width):
@@ -180,7 +192,9 @@ def follow_in_place(chain: Model, gamma: float, order: Ints, values: Floats) -> 
 
 
 @kernel
-def first_within(first: int, stop: int, q: Floats, values: Floats, tie: float, choices: Ints) -> None:
+def first_within(
+    first: int, stop: int, q: Floats, values: Floats, tie: float, choices: Ints
+) -> None:
     for state in range(first, stop):
         choice = 0
         for action in range(q.shape[1] - 1, -1, -1):

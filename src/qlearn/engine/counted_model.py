@@ -66,7 +66,10 @@ class CountedModel(NamedTuple):
         while self.buckets[at(bucket)] != END_OF_LIST:
             held = self.as_step(wide(self.buckets[at(bucket)]))
             same_pair = held.state == step.state and held.action == step.action
-            if same_pair and (held.next_state, held.terminated) == (step.next_state, step.terminated):
+            if same_pair and (held.next_state, held.terminated) == (
+                step.next_state,
+                step.terminated,
+            ):
                 break
             bucket = (bucket + 1) & last
         return bucket

@@ -20,7 +20,7 @@ class Dyna(NamedTuple):
     def rehearse(self, rule: Rule, step: Transition) -> None:
         self.model.record(step)
         for _ in range(self.updates):
-            rule.relearn(self.model.imagine(rule))
+            rule.relearn(self.model.imagine(rule), rule.values.pick_side(rule.rng))
 
 
 @part

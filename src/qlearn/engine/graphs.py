@@ -15,7 +15,9 @@ def list_predecessors(model: Model, ends: Ints, latest: Ints, predecessors: Ints
     for state in range(len(model.terminal)):
         if model.terminal[state]:
             continue
-        for entry in range(model.starts[state * model.actions], model.starts[(state + 1) * model.actions]):
+        for entry in range(
+            model.starts[state * model.actions], model.starts[(state + 1) * model.actions]
+        ):
             successor = model.successors[entry]
             if latest[successor] != state:
                 latest[successor] = state
@@ -47,7 +49,13 @@ def spread_backward(
 
 @kernel
 def abandon(
-    lost: Ints, lost_count: int, starts: Ints, pairs_into: Ints, actions: int, allowed: Bools, left: Ints
+    lost: Ints,
+    lost_count: int,
+    starts: Ints,
+    pairs_into: Ints,
+    actions: int,
+    allowed: Bools,
+    left: Ints,
 ) -> None:
     """Disallow every pair that may lead to a `lost` state. A state with no pair `left` is lost too."""
     while lost_count > 0:

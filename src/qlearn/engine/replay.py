@@ -5,11 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from qlearn.engine.arrays import Ints, Records, at, wide
-from qlearn.engine.compiler import part
+from qlearn.engine.compiler import kernel, part
+from qlearn.engine.randomness import Stream
 from qlearn.engine.rule import Rule, Transition
 
 STORED_STEP = np.dtype(
-    [("reward", "f8"), ("state", "i4"), ("action", "i4"), ("next_state", "i4"), ("terminated", "?")],
+    [
+        ("reward", "f8"),
+        ("state", "i4"),
+        ("action", "i4"),
+        ("next_state", "i4"),
+        ("terminated", "?"),
+    ],
     align=True,
 )
 
@@ -42,12 +49,23 @@ class Buffer(NamedTuple):
         slot["state"], slot["action"], slot["reward"] = step.state, step.action, step.reward
         slot["next_state"], slot["terminated"] = step.next_state, step.terminated
         self.stored[0] += 1
-        self.replay(rule, self.updates)
+        for _ in range(self.updates):
+            rule.relearn(self.sample(rule.rng), rule.values.pick_side(rule.rng))
 
-    def replay(self, rule: Rule, updates: int) -> None:
-        size = min(self.stored[0], len(self.steps))
-        for _ in range(updates):
-            slot = self.steps[at(rule.rng.below(size))]
-            state, action = wide(slot["state"]), wide(slot["action"])
-            next_state = wide(slot["next_state"])
-            rule.relearn(Transition(state, action, slot["reward"], next_state, slot["terminated"]))
+    def sample(self, rng: Stream) -> Transition:
+        slot = self.steps[at(rng.below(min(self.stored[0], len(self.steps))))]
+        state, action, next_state = (
+            wide(slot["state"]),
+            wide(slot["action"]),
+            wide(slot["next_state"]),
+        )
+        return Transition(state, action, slot["reward"], next_state, slot["terminated"])
+
+
+@kernel
+def study(buffer: Buffer, rule: Rule, updates: int) -> None:
+    """Replay with no real steps in between. Then it is the updates that move the schedules."""
+    for _ in range(updates):
+        step, side = buffer.sample(rule.rng), rule.values.pick_side(rule.rng)
+        rule.count(step.state, step.action, side)
+        rule.relearn(step, side)

@@ -72,7 +72,11 @@ def roll_out(
         if record["state"] == FAILED:
             world.reseed(course.seeds[index])
             record["state"] = world.reset()
-        state, action, length = wide(record["state"]), wide(record["action"]), wide(record["length"])
+        state, action, length = (
+            wide(record["state"]),
+            wide(record["action"]),
+            wide(record["length"]),
+        )
         value, score = float(record["value"]), float(record["score"])
         total, weight = float(record["total"]), float(record["weight"])
         failed, terminated, truncated = state == FAILED, False, False

@@ -40,7 +40,9 @@ class Rule(NamedTuple):
     def behaviour(self, state: int) -> Chooser:
         now = self.clock[0]
         visits = self.state_visits[at(state)] if self.exploration.clock == BY_VISIT else 0
-        return self.chooser.at_level(self.exploration.current(now["steps"], now["episodes"], visits))
+        return self.chooser.at_level(
+            self.exploration.current(now["steps"], now["episodes"], visits)
+        )
 
     def draw_action(self, state: int) -> int:
         return self.behaviour(state).choose(self.values.look(state), self.rng)
@@ -78,9 +80,8 @@ class Rule(NamedTuple):
     def correct(self, state: int, action: int, side: int, error: float) -> None:
         self.values.nudge(state, action, side, self.step_size(state, action, side) * error)
 
-    def relearn(self, step: Transition) -> None:
+    def relearn(self, step: Transition, side: int) -> None:
         """Update from a stored step. Sarsa's next action is drawn afresh, from today's policy."""
-        side = self.values.pick_side(self.rng)
         target = self.aim(step, self.next_action(step), side)
         old = self.values.value(step.state, step.action, side)
         self.correct(step.state, step.action, side, target - old)

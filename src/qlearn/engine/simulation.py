@@ -41,7 +41,9 @@ def _call(typing_context: Any, address: Any, arguments: Any) -> Any:
 @inline
 def reseed_generator(words: NDArray[np.uint64], seed: int) -> None:
     for place in range(3):
-        words[place] = scramble(np.uint64(seed) + np.uint64(place + 1) * np.uint64(0x9E3779B97F4A7C15))
+        words[place] = scramble(
+            np.uint64(seed) + np.uint64(place + 1) * np.uint64(0x9E3779B97F4A7C15)
+        )
     words[3], words[4] = 1, 0
 
 
@@ -104,7 +106,7 @@ class SimulatorWorld(NamedTuple):
         return new
 
     def same_rows(self, one: int, other: int) -> bool:
-        for place in range(self.width):  # noqa: SIM110  (compiled code has no generators)
+        for place in range(self.width):
             if self.keys[at(one * self.width + place)] != self.keys[at(other * self.width + place)]:
                 return False
         return True

@@ -19,7 +19,15 @@ FORMAT_VERSION = 1
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError),
-    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError, SyntaxError),
+    *(
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        MemoryError,
+        SyntaxError,
+    ),
 )
 
 
@@ -38,7 +46,10 @@ def write(path: PathLike, sections: dict[str, Section]) -> None:
     for name, section in sections.items():
         arrays |= {f"{name}.{key}": array for key, array in section.arrays.items()}
     # np.savez_compressed has no setting for the level, and its default is several times slower.
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as zipped:
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as zipped,
+    ):
         for name, array in arrays.items():
             with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)

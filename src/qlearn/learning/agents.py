@@ -108,7 +108,11 @@ class Agent(abc.ABC):
     @property
     def learns_directly(self) -> bool:
         memory = self.memory
-        return memory.direct if isinstance(memory, Replay) else memory is None or isinstance(memory, Dyna)
+        return (
+            memory.direct
+            if isinstance(memory, Replay)
+            else memory is None or isinstance(memory, Dyna)
+        )
 
     @property
     def step_size(self) -> Setting:
@@ -194,7 +198,9 @@ class ExpectedSarsa(Agent):
         if self.target_epsilon is not None:
             if self.target_policy is not None:
                 raise QlearnError("Give target_epsilon or target_policy, not both.")
-            set_fields(self, target_epsilon=checks.number("target_epsilon", self.target_epsilon, 0, 1))
+            set_fields(
+                self, target_epsilon=checks.number("target_epsilon", self.target_epsilon, 0, 1)
+            )
         if not isinstance(self.target_policy, Policy | None):
             set_fields(self, target_policy=_frozen_table("target_policy", self.target_policy))
 
@@ -223,6 +229,8 @@ AGENTS: dict[str, type[Agent]] = {
 
 def require_agent(given: object) -> Agent:
     if not isinstance(given, Agent):
-        hint = f"Call it: ql.{given.__name__}()." if isinstance(given, type) else "Try ql.QLearning()."
+        hint = (
+            f"Call it: ql.{given.__name__}()." if isinstance(given, type) else "Try ql.QLearning()."
+        )
         raise QlearnError(f"Expected an agent, not {given!r}. {hint}")
     return given

@@ -109,21 +109,38 @@ def resume(
         index.legal[: len(legal)] &= legal
         scouting = "scouting" in arrays
         workspace = Workspace(
-            facts["agent"], problem.gamma, index, problem.actions, facts["seed"], scouting=scouting, arrays=arrays
+            facts["agent"],
+            problem.gamma,
+            index,
+            problem.actions,
+            facts["seed"],
+            scouting=scouting,
+            arrays=arrays,
         )
         _require_in_range(workspace)
         _review(workspace)
-        milestones, pilot = Milestones(workspace, [list(note) for note in facts["milestones"]]), None
+        milestones, pilot = (
+            Milestones(workspace, [list(note) for note in facts["milestones"]]),
+            None,
+        )
         if facts["pilot"] is not None or (steps is None and episodes is None):
-            log = Logbook(**facts["pilot"]) if facts["pilot"] else Logbook(costly=not sampler.compiled)
+            log = (
+                Logbook(**facts["pilot"])
+                if facts["pilot"]
+                else Logbook(costly=not sampler.compiled)
+            )
             pilot = Pilot(workspace, problem.max_steps, log)
     now = workspace.position
-    if not sampler.restore(facts["world"], None if now["action"] == NO_ACTION else int(now["state"])):
+    if not sampler.restore(
+        facts["world"], None if now["action"] == NO_ACTION else int(now["state"])
+    ):
         workspace.abandon_episode()
     return Trainer(problem, sampler, workspace, milestones, pilot), facts["seed"]
 
 
-def _require_same(facts: dict[str, Any], problem: Problem, agent: Agent | None, seed: int | None) -> None:
+def _require_same(
+    facts: dict[str, Any], problem: Problem, agent: Agent | None, seed: int | None
+) -> None:
     if facts["fingerprint"] != problem.fingerprint():
         raise QlearnError(
             f"That run was on {facts['problem']}, and this problem differs from it (perhaps only "
@@ -131,7 +148,9 @@ def _require_same(facts: dict[str, Any], problem: Problem, agent: Agent | None, 
         )
     for name, given in (("agent", agent), ("seed", seed)):
         if given is not None and given != facts[name]:
-            raise QlearnError(f"That run's {name} is {facts[name]!r}, not {given!r}. Leave it out to resume.")
+            raise QlearnError(
+                f"That run's {name} is {facts[name]!r}, not {given!r}. Leave it out to resume."
+            )
 
 
 def _require_more(run: Section, steps: int | None, episodes: int | None) -> None:
@@ -167,7 +186,10 @@ def _review(workspace: Workspace) -> None:
     """Rank the values afresh, but keep the running totals, whose rounding is part of the run."""
     guide = workspace.life.mind.guide
     for values in workspace.estimates() + ([guide.novelty] if isinstance(guide, Scout) else []):
-        if np.isnan(values.cells).any() or len(values.cells) != len(values.rankings) * values.actions:
+        if (
+            np.isnan(values.cells).any()
+            or len(values.cells) != len(values.rankings) * values.actions
+        ):
             raise ValueError("its values are not numbers")
         totals = values.rankings["legal_total"].copy()
         table.review_all(values)

@@ -43,5 +43,11 @@ def _exploration_fault(agent: Agent) -> str | None:
         return None
     if isinstance(rate, PerVisit) and rate.power <= 1 and not softmax:
         return None
-    how = "falls too fast" if isinstance(rate, PerVisit) else "reaches 0" if isinstance(rate, Decay) else "is 0"
+    how = (
+        "falls too fast"
+        if isinstance(rate, PerVisit)
+        else "reaches 0"
+        if isinstance(rate, Decay)
+        else "is 0"
+    )
     return f"it does not keep exploring ({name} {how}), so a better action can stay untried"

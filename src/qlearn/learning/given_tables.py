@@ -15,10 +15,14 @@ def _require_shape(name: str, table: Floats, index: StateIndex) -> None:
     if index.grows:
         raise QlearnError(f"This problem does not list its states, so {name} cannot be a table.")
     if table.shape != index.legal.shape:
-        raise QlearnError(f"{name} must be states × actions = {index.legal.shape}, not {table.shape}.")
+        raise QlearnError(
+            f"{name} must be states × actions = {index.legal.shape}, not {table.shape}."
+        )
 
 
-def starting_values(initial: Floats | Policy, index: StateIndex, actions: Labels) -> tuple[Floats, Bools]:
+def starting_values(
+    initial: Floats | Policy, index: StateIndex, actions: Labels
+) -> tuple[Floats, Bools]:
     """Values for the index's rows so far, and which of them say something."""
     if isinstance(initial, Policy):
         table = initial.table
@@ -27,7 +31,9 @@ def starting_values(initial: Floats | Policy, index: StateIndex, actions: Labels
             raise QlearnError("The initial policy knows none of this problem's states.")
         given = np.full((len(index), len(actions)), -np.inf)
         shared = np.ix_(rows != MISSING, columns[columns != MISSING])
-        given[shared] = np.where(table.informed(), table.q, -np.inf)[rows[rows != MISSING]][:, columns != MISSING]
+        given[shared] = np.where(table.informed(), table.q, -np.inf)[rows[rows != MISSING]][
+            :, columns != MISSING
+        ]
     else:
         _require_shape("initial", initial, index)
         given = initial

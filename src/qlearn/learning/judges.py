@@ -56,7 +56,10 @@ class AveragingJudge:
         workspace = self._workspace
         average, tried = workspace.by_pair("average"), workspace.by_pair("samples", np.int32) > 0
         choices = workspace.by_state("round_choices", np.int32, UNKNOWN)
-        earlier_best, earlier_visits = workspace.by_state("round_best"), workspace.by_state("round_visits")
+        earlier_best, earlier_visits = (
+            workspace.by_state("round_best"),
+            workspace.by_state("round_visits"),
+        )
         visits = workspace.visits().sum(axis=1)
         weights = visits - earlier_visits
 
@@ -95,7 +98,9 @@ class ModelJudge:
     def _counts(self) -> Counts:
         workspace = self._workspace
         states, actions = len(workspace.index), len(workspace.actions)
-        outcomes = workspace.arrays["outcomes"][1 : workspace.arrays["model_size"]["outcomes"][0] + 1]
+        outcomes = workspace.arrays["outcomes"][
+            1 : workspace.arrays["model_size"]["outcomes"][0] + 1
+        ]
         pairs = outcomes["state"].astype(np.int64) * actions + outcomes["action"]
         order = np.argsort(pairs, kind="stable")
         # Nothing is known of a state that was never left. Rather than count it as worth 0, stay put.
@@ -110,7 +115,9 @@ class ModelJudge:
         return mean_at(beginnings / beginnings.sum(), values)
 
     def _value(self, model: Model, choices: Ints, epsilon: float = 0.0) -> float:
-        return self._at_start(chain_values(chain_of(model, choices, epsilon), self._workspace.gamma))
+        return self._at_start(
+            chain_values(chain_of(model, choices, epsilon), self._workspace.gamma)
+        )
 
     def assess(self, latest: Round) -> Opinion | None:
         workspace, counts = self._workspace, self._counts()
@@ -136,7 +143,10 @@ class ModelJudge:
         if not stake > 1e-12 * largest(optimum.values):
             return None
         rng, worst = np.random.default_rng(workspace.steps), 0.0
-        noisy = len(counts.pairs) > np.count_nonzero(counts.pair_totals(counts.counts)) or counts.scatter.any()
+        noisy = (
+            len(counts.pairs) > np.count_nonzero(counts.pair_totals(counts.counts))
+            or counts.scatter.any()
+        )
         for _ in range(_RESAMPLINGS if noisy else 0):
             other = counts.resampled(rng)
             try:
@@ -147,12 +157,18 @@ class ModelJudge:
             if worst > _RESAMPLED_LOSS and not latest.final:
                 break
         # Resampling cannot show outcomes that were never seen.
-        seen_enough = not noisy or workspace.steps >= _VISITS_FOR_NOISY_PAIRS * workspace.arrays["model_size"]["pairs"][0]
+        seen_enough = (
+            not noisy
+            or workspace.steps
+            >= _VISITS_FOR_NOISY_PAIRS * workspace.arrays["model_size"]["pairs"][0]
+        )
         return Opinion(None, worst, bool(seen_enough and worst <= _RESAMPLED_LOSS))
 
     def refine(self, q: Floats) -> None:
         solved = self._workspace.by_pair("solved")
-        known = (self._workspace.by_state("solved_choices", np.int32, UNKNOWN) != UNKNOWN)[:, None] & (solved > -np.inf)
+        known = (self._workspace.by_state("solved_choices", np.int32, UNKNOWN) != UNKNOWN)[
+            :, None
+        ] & (solved > -np.inf)
         q[known] = solved[known]
 
     def solved_choices(self) -> Ints | None:

@@ -26,7 +26,9 @@ def finished_policy(
     """
     informed = informed & (q > -np.inf)
     if isinstance(problem, MDP):
-        informed[problem.terminal] = True  # nothing is at stake there, so there is nothing to refuse
+        informed[problem.terminal] = (
+            True  # nothing is at stake there, so there is nothing to refuse
+        )
     choices = first_best(q, informed)
     if solved is not None:
         choices = np.where(solved == UNKNOWN, choices, solved)

@@ -56,7 +56,9 @@ class Learner:
             self.actions, self.gamma = self.problem.actions, self.problem.gamma
         legal = self.problem.legal.copy() if isinstance(self.problem, MDP) else None
         self._index = StateIndex(self.problem and self.problem.states, len(self.actions), legal)
-        self._workspace = Workspace(self.agent, self.gamma, self._index, self.actions, checks.seed(seed))
+        self._workspace = Workspace(
+            self.agent, self.gamma, self._index, self.actions, checks.seed(seed)
+        )
         self._remote = Remote(self._workspace.life)
         self._rows, self._labels = self._index.rows, tuple(self.actions)
         self._columns = {label: column for column, label in enumerate(self.actions)}
@@ -89,9 +91,14 @@ class Learner:
         Sarsa needs the next action. If it is not given, Sarsa draws it, and `act` then returns it.
         """
         if type(reward) is not float or not math.isfinite(reward):
-            reward = checks.number("reward", plain(reward) * 1 if isinstance(reward, bool | np.generic | np.ndarray) else reward)
+            reward = checks.number(
+                "reward",
+                plain(reward) * 1 if isinstance(reward, bool | np.generic | np.ndarray) else reward,
+            )
         if terminated not in (True, False) or truncated not in (True, False):
-            raise QlearnError(f"terminated and truncated must be True or False, not {terminated!r} and {truncated!r}.")
+            raise QlearnError(
+                f"terminated and truncated must be True or False, not {terminated!r} and {truncated!r}."
+            )
         row = self._row(state, mask)
         column = self._column(action, row)
         next_row = row if terminated else self._row(next_state, next_mask)
@@ -186,4 +193,6 @@ class Learner:
         return finished_policy(self.problem, self.states, self.actions, self.q, visits, informed)
 
     def __repr__(self) -> str:
-        return f"Learner({self.agent!r}, gamma {self.gamma:g}, after {text.count(self.steps, 'step')})"
+        return (
+            f"Learner({self.agent!r}, gamma {self.gamma:g}, after {text.count(self.steps, 'step')})"
+        )

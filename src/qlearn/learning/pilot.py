@@ -14,7 +14,7 @@ from qlearn.learning.settling import Verdict
 from qlearn.learning.workspace import NEVER, Workspace
 
 if TYPE_CHECKING:
-    from qlearn.learning.judges import AveragingJudge, ModelJudge
+    pass
 
 _TURNS = 16
 _GROWTH = 1.5
@@ -63,12 +63,18 @@ class Pilot:
         self._workspace, self._max_steps, self.log = workspace, max_steps or NEVER, log
         self._patience = COSTLY_STEPS if log.costly else CHEAP_STEPS
         agent = workspace.agent
-        solvable = isinstance(agent, QLearning) and agent.alpha is None and "outcomes" in workspace.arrays
-        self.judge: AveragingJudge | ModelJudge = (ModelJudge if solvable else AveragingJudge)(workspace)
+        solvable = (
+            isinstance(agent, QLearning) and agent.alpha is None and "outcomes" in workspace.arrays
+        )
+        self.judge: AveragingJudge | ModelJudge = (ModelJudge if solvable else AveragingJudge)(
+            workspace
+        )
         # Replayed updates take time too, unless a real step dwarfs them.
         self._work_per_step = 1 if log.costly or agent.memory is None else 1 + agent.memory.updates
         if log.turn_length == 0:
-            log.turn_length = max(self._patience.first_turn // self._work_per_step, COSTLY_STEPS.first_turn)
+            log.turn_length = max(
+                self._patience.first_turn // self._work_per_step, COSTLY_STEPS.first_turn
+            )
             self._begin_turn()
 
     @property
@@ -97,7 +103,9 @@ class Pilot:
 
     def _is_spent(self) -> bool:
         workspace = self._workspace
-        outcomes = workspace.arrays["model_size"]["outcomes"][0] if "model_size" in workspace.arrays else 0
+        outcomes = (
+            workspace.arrays["model_size"]["outcomes"][0] if "model_size" in workspace.arrays else 0
+        )
         shares = (
             workspace.steps * self._work_per_step / self._patience.most_steps,
             workspace.episodes / _MOST_EPISODES,

@@ -21,7 +21,6 @@ from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
 from qlearn.views import text
 
-
 if TYPE_CHECKING:
     from qlearn.planning.evaluation import Evaluation
 
@@ -43,7 +42,12 @@ class Run:
 
     def __init__(self, finished: Trainer, seed: int, stopped: str) -> None:
         workspace = finished.workspace
-        self.problem, self.agent, self.seed, self.stopped = finished.problem, workspace.agent, seed, stopped
+        self.problem, self.agent, self.seed, self.stopped = (
+            finished.problem,
+            workspace.agent,
+            seed,
+            stopped,
+        )
         self.steps, self.episodes = workspace.steps, workspace.episodes
         self.returns: Floats = workspace.life.returns[: self.episodes].copy()
         self.lengths: Ints = workspace.life.lengths[: self.episodes].copy()
@@ -75,7 +79,9 @@ class Run:
     def policy(self) -> Policy:
         informed = self._workspace.informed(self.visits)
         solved = None if self._pilot is None else self._pilot.judge.solved_choices()
-        return finished_policy(self.problem, self.states, self.problem.actions, self.q, self.visits, informed, solved)
+        return finished_policy(
+            self.problem, self.states, self.problem.actions, self.q, self.visits, informed, solved
+        )
 
     @functools.cached_property
     def evaluation(self) -> "Evaluation":
@@ -165,12 +171,16 @@ class Run:
             loss = f"at most {text.percent(verdict.share)}" if verdict.share > 1e-9 else "nothing"
             worth = f"on resamplings of its own experience the policy loses {loss}"
         elif verdict.share == 0:
-            worth = f"the policy has not changed in any way that matters since step {verdict.since:,}"
+            worth = (
+                f"the policy has not changed in any way that matters since step {verdict.since:,}"
+            )
         else:
             worth = f"changes since step {verdict.since:,} are worth {text.percent(verdict.share)} of the value"
         if verdict.settled:
             return f"yes: {worth}"
-        return f"no: {worth}" + (", but it was still finding more to learn" if verdict.share < 0.001 else "")
+        return f"no: {worth}" + (
+            ", but it was still finding more to learn" if verdict.share < 0.001 else ""
+        )
 
     def __repr__(self) -> str:
         effort = f"{text.count(self.steps, 'step')}, {text.count(self.episodes, 'episode')}"
@@ -182,7 +192,12 @@ class Run:
         except QlearnError as error:
             facts.append(("No figure", str(error)))
         among = "that can be reached" if isinstance(self.problem, MDP) else "in the states met"
-        facts.append(("Tried", f"{text.percent(self.share_tried)} of the {text.count(self._pairs, 'pair')} {among}"))
+        facts.append(
+            (
+                "Tried",
+                f"{text.percent(self.share_tried)} of the {text.count(self._pairs, 'pair')} {among}",
+            )
+        )
         facts.append(("Settled", self._describe_settling()))
         theory = [f"a condition is missed: {fault}" for fault in self.missed_conditions]
         facts += [("Convergence", line) for line in theory or ["the settings meet the conditions"]]

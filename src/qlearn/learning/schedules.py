@@ -46,8 +46,12 @@ class Decay:
         start, end, length = self.start, self.end, self.steps or self.episodes or 1
         clock = schedule.BY_STEP if self.steps else schedule.BY_EPISODE
         if self.shape == "linear":
-            return schedule.tabulate(lambda n: start + (end - start) * (n / length), clock, length, end)
-        return schedule.tabulate(lambda n: start * (end / start) ** (n / length), clock, length, end)
+            return schedule.tabulate(
+                lambda n: start + (end - start) * (n / length), clock, length, end
+            )
+        return schedule.tabulate(
+            lambda n: start * (end / start) ** (n / length), clock, length, end
+        )
 
     def __repr__(self) -> str:
         length = f"steps={self.steps}" if self.steps else f"episodes={self.episodes}"
@@ -104,4 +108,6 @@ def checked(name: str, setting: object, high: float, *, positive: bool) -> Setti
 
 @functools.lru_cache(maxsize=64)
 def for_engine(setting: Setting) -> schedule.Schedule:
-    return setting.tabulated() if isinstance(setting, Decay | PerVisit) else schedule.constant(setting)
+    return (
+        setting.tabulated() if isinstance(setting, Decay | PerVisit) else schedule.constant(setting)
+    )

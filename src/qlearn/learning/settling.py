@@ -47,7 +47,9 @@ def worth_of_changes(
     best = q.max(axis=1, where=informed, initial=-np.inf)
     typical = q.sum(axis=1, where=informed) / informed.sum(axis=1)
     held = np.where(earlier == UNKNOWN, typical, q[np.arange(len(rows)), earlier])
-    loss, size, spread = (np.average(x, weights=weights) for x in (best - held, np.abs(best), best - typical))
+    loss, size, spread = (
+        np.average(x, weights=weights) for x in (best - held, np.abs(best), best - typical)
+    )
     return float(horizon * loss), float(min(size, horizon * spread) or size or horizon * spread)
 
 
@@ -62,7 +64,10 @@ class Milestones:
     def next_step(self) -> int:
         if self.notes:
             return 2 * int(self.notes[-1][0])
-        return max(_FIRST_MILESTONE, self._workspace.index.legal.size // 16 * (not self._workspace.index.grows))
+        return max(
+            _FIRST_MILESTONE,
+            self._workspace.index.legal.size // 16 * (not self._workspace.index.grows),
+        )
 
     def _snapshot(self, number: int) -> tuple[Ints, Ints]:
         choices = self._workspace.by_state(f"choices_{number % 2}", np.int32, UNKNOWN)
@@ -72,7 +77,10 @@ class Milestones:
         workspace = self._workspace
         q, visits = workspace.by_pair("q"), workspace.visits()
         choices, totals = self._snapshot(len(self.notes))
-        choices[:], totals[:] = first_best(q, workspace.informed(visits) & (q > -np.inf)), visits.sum(axis=1)
+        choices[:], totals[:] = (
+            first_best(q, workspace.informed(visits) & (q > -np.inf)),
+            visits.sum(axis=1),
+        )
         size = float(np.abs(q).max(where=visits > 0, initial=0.0))
         self.notes.append([workspace.steps, int(workspace.position["terminations"]), size])
 
@@ -82,7 +90,9 @@ class Milestones:
             return
         workspace = self._workspace
         (*_, first), (*_, second), (steps, terminations, size) = self.notes[-3:]
-        path = max(np.count_nonzero(workspace.arrays["met"]), steps / terminations if terminations else 10)
+        path = max(
+            np.count_nonzero(workspace.arrays["met"]), steps / terminations if terminations else 10
+        )
         plausible = _UNBOUNDED_FACTOR * path * workspace.position["largest_reward"]
         if size > max(plausible, 1.1 * second) and second > 1.1 * first:
             raise DivergenceError(
@@ -101,5 +111,9 @@ class Milestones:
                 horizon = horizon_of(workspace.gamma, ended, workspace.steps - step)
                 weights = (visits.sum(axis=1) - totals).astype(float)
                 loss, stake = worth_of_changes(choices, q, informed, weights, horizon)
-                return Verdict(int(step), loss / stake, loss <= SETTLED_SHARE * stake) if stake > 0 else None
+                return (
+                    Verdict(int(step), loss / stake, loss <= SETTLED_SHARE * stake)
+                    if stake > 0
+                    else None
+                )
         return None

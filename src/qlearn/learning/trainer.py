@@ -17,7 +17,13 @@ from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler
 from qlearn.views.progress import ProgressBar
 
-BUDGET, SETTLED, LIMIT, ENDLESS, INTERRUPTED = "budget", "settled", "limit", "endless", "interrupted"
+BUDGET, SETTLED, LIMIT, ENDLESS, INTERRUPTED = (
+    "budget",
+    "settled",
+    "limit",
+    "endless",
+    "interrupted",
+)
 
 LONGEST_COMPILED_EPISODE, LONGEST_PYTHON_EPISODE = 100_000_000, 1_000_000
 """With a budget in episodes alone, one that lasts this long stops the run."""
@@ -68,7 +74,9 @@ class Trainer:
             with ProgressBar("Learning", progress) as bar:
                 while (reason := self._reason_to_stop(steps, episodes)) is None:
                     self._advance(steps or NEVER, episodes or NEVER)
-                    share = max(workspace.steps / (steps or NEVER), workspace.episodes / (episodes or NEVER))
+                    share = max(
+                        workspace.steps / (steps or NEVER), workspace.episodes / (episodes or NEVER)
+                    )
                     bar.update(share if steps or episodes else None, f"{workspace.steps:,} steps")
         except KeyboardInterrupt:
             if not self.sampler.compiled:  # the world may have taken a step that the agent missed

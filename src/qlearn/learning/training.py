@@ -39,7 +39,10 @@ def train(
     """
     require_problem(problem)
     agent = None if agent is None else require_agent(agent)
-    steps, episodes = checks.optional_whole("steps", steps), checks.optional_whole("episodes", episodes)
+    steps, episodes = (
+        checks.optional_whole("steps", steps),
+        checks.optional_whole("episodes", episodes),
+    )
     seed = None if seed is None else checks.seed(seed)
     _require_an_answer(problem, steps, episodes)
     if resume is None:
@@ -77,7 +80,9 @@ def _start(problem: Problem, agent: Agent | None, seed: int, *, self_stopping: b
         agent = QLearning(replay=Dyna(updates)) if updates or self_stopping else QLearning()
     sampler = problem.sampler(seed)
     scouting = self_stopping and wants_scout(agent)
-    workspace = Workspace(agent, problem.gamma, sampler.index, problem.actions, seed, scouting=scouting)
+    workspace = Workspace(
+        agent, problem.gamma, sampler.index, problem.actions, seed, scouting=scouting
+    )
     workspace.position["max_steps"] = problem.max_steps or NEVER
     pilot = None
     if self_stopping:

@@ -62,7 +62,9 @@ class Workspace:
     def episodes(self) -> int:
         return int(self.clock["episodes"])
 
-    def array(self, name: str, length: int, dtype: DTypeLike = float, fill: float = 0) -> NDArray[Any]:
+    def array(
+        self, name: str, length: int, dtype: DTypeLike = float, fill: float = 0
+    ) -> NDArray[Any]:
         """The named array, made or lengthened to at least `length`."""
         held = self.arrays.get(name)
         if held is not None and (held.dtype != dtype or held.ndim != 1):
@@ -77,7 +79,9 @@ class Workspace:
     def by_pair(self, name: str, dtype: DTypeLike = float) -> NDArray[Any]:
         """A named array as a view of states so far × actions."""
         states, actions = len(self.index), len(self.actions)
-        return self.array(name, states * actions, dtype)[: states * actions].reshape(states, actions)
+        return self.array(name, states * actions, dtype)[: states * actions].reshape(
+            states, actions
+        )
 
     def by_state(self, name: str, dtype: DTypeLike = float, fill: float = 0) -> NDArray[Any]:
         return self.array(name, len(self.index), dtype, fill)[: len(self.index)]
@@ -89,7 +93,9 @@ class Workspace:
         states, actions = len(self.index), len(self.actions)
         if not self.agent.double:
             return self.by_pair("visits", np.int64).copy()
-        visits: Ints = self.arrays["visits"][: 2 * states * actions].reshape(states, 2, actions).sum(axis=1)
+        visits: Ints = (
+            self.arrays["visits"][: 2 * states * actions].reshape(states, 2, actions).sum(axis=1)
+        )
         return visits
 
     def informed(self, visits: Ints) -> Bools:
@@ -115,7 +121,11 @@ class Workspace:
 
     def estimates(self) -> list[table.Ranked]:
         store = self.life.mind.rule.values
-        return [store.estimate] if isinstance(store, table.Table) else [store.sides.estimate, store.mean]
+        return (
+            [store.estimate]
+            if isinstance(store, table.Table)
+            else [store.sides.estimate, store.mean]
+        )
 
     def abandon_episode(self) -> None:
         """Drop the unfinished episode's figures, so that the next step starts a new one."""
@@ -181,7 +191,9 @@ class Workspace:
 
     def _ranked(self, name: str, rows: int, fill: float) -> table.Ranked:
         cells = self.array(name, rows * len(self.actions), float, fill)
-        return table.Ranked(cells, self.array(f"{name}_rankings", rows, table.RANKING), len(self.actions))
+        return table.Ranked(
+            cells, self.array(f"{name}_rankings", rows, table.RANKING), len(self.actions)
+        )
 
     def _store(self, states: int) -> table.Store:
         fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
@@ -197,7 +209,9 @@ class Workspace:
         if agent.trace == 0:
             return credit.OneStep(agent.learns_directly)
         entries = self.array("trace", states * len(self.actions), credit.TRACE)
-        return credit.Traces(agent.trace, agent.accumulate, entries, self.array("live", 1, np.int64))
+        return credit.Traces(
+            agent.trace, agent.accumulate, entries, self.array("live", 1, np.int64)
+        )
 
     def _memory(self, states: int) -> Memory:
         memory, pairs = self.agent.memory, states * len(self.actions)

@@ -32,7 +32,9 @@ class Counts:
 
     def resampled(self, rng: np.random.Generator) -> Model:
         """A model that could as well be the true one: a Bayesian bootstrap (Rubin, 1981)."""
-        rewards = self.rewards + np.sqrt(self.scatter) / self.counts * rng.standard_normal(len(self.counts))
+        rewards = self.rewards + np.sqrt(self.scatter) / self.counts * rng.standard_normal(
+            len(self.counts)
+        )
         return self._model(rng.gamma(self.counts), rewards, None)
 
     def _model(self, weights: Floats, rewards: Floats, allowed: Bools | None) -> Model:
@@ -44,4 +46,6 @@ class Counts:
         expected.reshape(self.states, self.actions)[terminal] = 0.0
         starts = np.concatenate([[0], np.cumsum(np.bincount(self.pairs, minlength=len(totals)))])
         successors = self.successors.astype(np.uint32)
-        return Model(starts.astype(np.uint32), successors, chances, expected, terminal, self.actions, False)
+        return Model(
+            starts.astype(np.uint32), successors, chances, expected, terminal, self.actions, False
+        )

@@ -25,7 +25,9 @@ def find_cycles(chain: Model) -> Cycles:
     totals = np.zeros(len(inside))
     if inside.any():
         _, roots, members = np.unique(classes[inside], return_index=True, return_inverse=True)
-        gains, losses = (np.bincount(members, sign * chain.rewards[inside] > 0) > 0 for sign in (1, -1))
+        gains, losses = (
+            np.bincount(members, sign * chain.rewards[inside] > 0) > 0 for sign in (1, -1)
+        )
         signs = gains.astype(float) - losses
         if (mixed := gains & losses).any():
             counted = inside.copy()

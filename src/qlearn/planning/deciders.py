@@ -65,7 +65,9 @@ def table_choices(policy: Policy, actions: Labels, states: Labels, choices: Ints
     return np.where(own == UNKNOWN, UNKNOWN, columns[own]).astype(np.int32)
 
 
-def require_repeatable(decider: Decider, problem: Problem, state: Label, legal: Bools, first: int) -> None:
+def require_repeatable(
+    decider: Decider, problem: Problem, state: Label, legal: Bools, first: int
+) -> None:
     if decide(decider, problem, copy.copy(state), legal) != first:
         raise QlearnError(
             f"The policy gave different actions for state {state!r}, and an exact value needs one. "

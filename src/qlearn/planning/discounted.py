@@ -89,11 +89,16 @@ class _Solver:
 
     def bound(self, last: Backup) -> float:
         changes = last.least_change, last.greatest_change
-        noise = self.noise(last.values) + self.rounding * (abs(self.shift(*changes)) + max(map(abs, changes)))
+        noise = self.noise(last.values) + self.rounding * (
+            abs(self.shift(*changes)) + max(map(abs, changes))
+        )
         return (self.gamma * self.spread(*changes) + noise) / (1 - self.gamma)
 
     def is_proved(self, last: Backup) -> bool:
-        stalled = self.gamma * self.spread(last.least_change, last.greatest_change) <= self.noise(last.values) / 4
+        stalled = (
+            self.gamma * self.spread(last.least_change, last.greatest_change)
+            <= self.noise(last.values) / 4
+        )
         return stalled or self.bound(last) <= self.tolerance
 
     def goal(self, values: Floats) -> float:
@@ -133,7 +138,9 @@ class _Solver:
         """From a lower bound, so that each state listens to the neighbours that have news."""
         model, gamma = self.model, self.gamma
         choices = model.rewards.reshape(self.q.shape).argmax(axis=1).astype(np.int32)
-        floor = model.rewards[np.arange(self.states) * model.actions + choices][~model.terminal].min()
+        floor = model.rewards[np.arange(self.states) * model.actions + choices][
+            ~model.terminal
+        ].min()
         values = np.full(self.states + 1, min(floor, 0.0 if self.ends else floor) / (1 - gamma))
         values[-1] = values[:-1][model.terminal] = 0.0
         order = np.arange(self.states, dtype=np.uint32)
@@ -143,7 +150,9 @@ class _Solver:
         sweeps = 0
         while sweeps < _SWEEPS_WORTH_A_SOLVE:
             goal = self.goal(values)
-            change, switched = bellman.improve_in_place(model, gamma, order, values, choices, goal / 4)
+            change, switched = bellman.improve_in_place(
+                model, gamma, order, values, choices, goal / 4
+            )
             if change <= goal:
                 break
             if switched > 0 or sweeps == 0:

@@ -67,8 +67,12 @@ class Evaluation(abc.ABC):
     def __repr__(self) -> str:
         facts = [("Value", self.describe_value()), ("Score", self.describe_score())]
         if self.gain is not None and self.baseline_value is not None and self.gain_interval:
-            gain = f"{text.figure(self.gain)} over the baseline's {text.figure(self.baseline_value)}"
-            facts.append(("Gain", gain + ("" if self.exact else f" ({text.interval(self.gain_interval)})")))
+            gain = (
+                f"{text.figure(self.gain)} over the baseline's {text.figure(self.baseline_value)}"
+            )
+            facts.append(
+                ("Gain", gain + ("" if self.exact else f" ({text.interval(self.gain_interval)})"))
+            )
         return text.report(f"Evaluation on {self.problem!r}", facts + self.caveats())
 
 
@@ -108,12 +112,16 @@ class _Exact(Evaluation):
             if own.problem.ends().any():
                 state = own.problem.states[int((own.cycles.inside & own.visited).argmax())]
                 share = text.percent(1 - self.end_chance)
-                facts.append(("Never ends", f"in {share} of episodes: it cycles through state {state!r}"))
+                facts.append(
+                    ("Never ends", f"in {share} of episodes: it cycles through state {state!r}")
+                )
             else:
                 facts.append(("Never ends", "this problem has no ending"))
         if guessed := np.count_nonzero(own.unknown & own.visited):
             reached = f"can reach {text.count(int(guessed), 'state')} that it never saw"
-            facts.append(("Guesses", f"the policy {reached}; the first legal action was used there"))
+            facts.append(
+                ("Guesses", f"the policy {reached}; the first legal action was used there")
+            )
         return facts
 
 
@@ -121,7 +129,11 @@ class _Sampled(Evaluation):
     exact = False
 
     def __init__(
-        self, problem: Problem, horizon: int | None, own: SampledValues, baseline: SampledValues | None
+        self,
+        problem: Problem,
+        horizon: int | None,
+        own: SampledValues,
+        baseline: SampledValues | None,
     ) -> None:
         super().__init__(problem, horizon)
         self._own = own
@@ -151,12 +163,27 @@ class _Sampled(Evaluation):
             facts.append(("Never ends", f"no episode ended, in up to {self._own.cut_at:,} steps"))
         elif self.horizon is None and self._own.cut_at:
             share = text.percent(float((~records["terminated"] & ~records["truncated"]).mean()))
-            facts.append(("Never ends", f"{share} of episodes were given up, after as many as {self._own.cut_at:,} steps"))
+            facts.append(
+                (
+                    "Never ends",
+                    f"{share} of episodes were given up, after as many as {self._own.cut_at:,} steps",
+                )
+            )
         if (cut := float(records["truncated"].mean())) > 0:
-            facts.append(("Cut short", f"the environment itself cut off {text.percent(cut)} of episodes, and the value omits their rest"))
+            facts.append(
+                (
+                    "Cut short",
+                    f"the environment itself cut off {text.percent(cut)} of episodes, and the value omits their rest",
+                )
+            )
         if guesses := int(records["guesses"].sum()):
             share = text.percent(guesses / int(records["length"].sum()))
-            facts.append(("Guesses", f"{share} of steps were in states that the policy never saw; the first legal action was used there"))
+            facts.append(
+                (
+                    "Guesses",
+                    f"{share} of steps were in states that the policy never saw; the first legal action was used there",
+                )
+            )
         return facts
 
 
@@ -184,8 +211,12 @@ def evaluate(
     rival = None if baseline is None else as_decider(baseline, "baseline")
     if isinstance(problem, MDP) and checks.flag("exact", exact):
         values = ExactValues(problem, own, epsilon, horizon)
-        return _Exact(values, None if rival is None else ExactValues(problem, rival, epsilon, horizon))
-    if horizon is not None and any(getattr(getattr(d, "table", None), "stage_choices", None) is not None for d in (own, rival)):
+        return _Exact(
+            values, None if rival is None else ExactValues(problem, rival, epsilon, horizon)
+        )
+    if horizon is not None and any(
+        getattr(getattr(d, "table", None), "stage_choices", None) is not None for d in (own, rival)
+    ):
         raise QlearnError("A policy that depends on the steps left can only be evaluated exactly.")
     sample = SampledValues(problem, own, epsilon, horizon, episodes, seed)
     if rival is None:

@@ -56,12 +56,20 @@ class ExactValues:
     def _choices_of(self, policy: Policy) -> Ints:
         problem, table = self.problem, policy.table
         staged = self.horizon is not None and table.stage_choices is not None
-        own = table.stage_choices if staged and table.stage_choices is not None else table.choices[None]
-        stages = deciders.table_choices(policy, problem.actions, problem.states, own[: self.horizon])
+        own = (
+            table.stage_choices
+            if staged and table.stage_choices is not None
+            else table.choices[None]
+        )
+        stages = deciders.table_choices(
+            policy, problem.actions, problem.states, own[: self.horizon]
+        )
         illegal = (stages != UNKNOWN) & ~problem.legal[np.arange(len(problem.states)), stages]
         for stage, state in np.argwhere(illegal):
             action, legal = problem.actions[stages[stage, state]], problem.legal[state]
-            self._failures[state] = deciders.illegal_choice(problem, problem.states[state], action, legal)
+            self._failures[state] = deciders.illegal_choice(
+                problem, problem.states[state], action, legal
+            )
         stages[illegal] = UNKNOWN
         self._stages = stages if staged else None
         choices: Ints = stages[-1]
@@ -72,7 +80,9 @@ class ExactValues:
         choices = np.full(len(problem.states), UNKNOWN, np.int32)
         for state in np.flatnonzero(~problem.terminal).tolist():
             try:
-                choices[state] = deciders.decide(rule, problem, problem.states[state], problem.legal[state])
+                choices[state] = deciders.decide(
+                    rule, problem, problem.states[state], problem.legal[state]
+                )
             except Exception as failure:
                 self._failures[state] = failure
         open_choices = np.flatnonzero((choices != UNKNOWN) & (problem.legal.sum(axis=1) > 1))
@@ -166,7 +176,9 @@ class ExactValues:
         if not (endless & self.visited).any():
             return 1.0
         ends = np.append(self.chain.terminal, True).astype(float)
-        ending = self.chain._replace(terminal=self.chain.terminal | endless, rewards=Structure(self.chain).matrix @ ends)
+        ending = self.chain._replace(
+            terminal=self.chain.terminal | endless, rewards=Structure(self.chain).matrix @ ends
+        )
         try:
             return min(max(self._at_start(Equations().values(ending, 1.0)), 0.0), 1.0)
         except QlearnError:

@@ -30,7 +30,9 @@ def policy_iteration(
     equations, rounding = Equations(), rounding_factor(model)
     values = equations.values(chain_of(model, choices), gamma)
     for _ in range(_MAX_ROUNDS):
-        sweep = np.argsort(-values[:-1], kind="stable").astype(np.uint32) if order is None else order
+        sweep = (
+            np.argsort(-values[:-1], kind="stable").astype(np.uint32) if order is None else order
+        )
         hoped, better = values.copy(), choices.copy()
         margin = max(slack, 4 * rounding * largest(values))
         # A solve costs as much as dozens of sweeps, and sweeps spread an improvement further.

@@ -47,7 +47,9 @@ def _by_krylov(system: Any, rewards: Floats) -> Floats | None:
         if size <= 4 * EPSILON * np.abs(solution).max():
             break
         with np.errstate(all="ignore"):
-            step, _ = linalg.gcrotmk(system, residual / size, rtol=1e-8, m=20, k=5, maxiter=_KRYLOV_STEPS // 20)
+            step, _ = linalg.gcrotmk(
+                system, residual / size, rtol=1e-8, m=20, k=5, maxiter=_KRYLOV_STEPS // 20
+            )
         solution = solution + size * step
         residual = rewards - system @ solution
         if not np.abs(residual).max() <= size / 100:

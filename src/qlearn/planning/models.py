@@ -66,7 +66,9 @@ def exploring(model: Model, epsilon: float) -> Model:
     entries = np.diff(random.starts) @ allowed.sum(axis=1)
     checks.fits_in_memory("The model with exploration mixed in", 36 * float(entries))
     owners = np.arange(len(model.rewards)) // model.actions
-    return _blend(model, allowed.ravel(), matrix_of(random)[owners], random.rewards[owners], epsilon)
+    return _blend(
+        model, allowed.ravel(), matrix_of(random)[owners], random.rewards[owners], epsilon
+    )
 
 
 def _at_random(model: Model) -> Model:
@@ -86,9 +88,7 @@ def _blend(model: Model, used: Bools, other: Any, other_rewards: Floats, share: 
     return from_matrix(matrix, rewards, model.terminal)
 
 
-def chain_of(
-    model: Model, choices: Ints, epsilon: float = 0.0, order: Ints | None = None
-) -> Model:
+def chain_of(model: Model, choices: Ints, epsilon: float = 0.0, order: Ints | None = None) -> Model:
     """The one-action model of following `choices`, with its rows in `order` if that is given."""
     states = len(model.terminal)
     order = np.arange(states, dtype=np.uint32) if order is None else order
@@ -97,7 +97,13 @@ def chain_of(
     size = int(starts[-1])
     stopped = starts[1:] == starts[:-1]
     chain = Model(
-        starts, np.empty(size, np.uint32), np.empty(size), np.empty(states), stopped, 1, model.ascending
+        starts,
+        np.empty(size, np.uint32),
+        np.empty(size),
+        np.empty(states),
+        stopped,
+        1,
+        model.ascending,
     )
     in_slices(bellman.fill_chain, states, size, model, order, choices, chain)
     if epsilon == 0:
@@ -120,7 +126,9 @@ def back_up(model: Model, gamma: float, values: Floats, q: Floats | None = None)
     q = np.empty((states, model.actions)) if q is None else q
     new, choices = np.zeros(states + 1), np.empty(states, np.int32)
     arguments = model, gamma, values, q.ravel(), new, choices
-    least, greatest = zip(*in_slices(bellman.back_up, states, len(model.successors), *arguments), strict=True)
+    least, greatest = zip(
+        *in_slices(bellman.back_up, states, len(model.successors), *arguments), strict=True
+    )
     return Backup(q, new, choices, min(least), max(greatest))
 
 

@@ -19,5 +19,7 @@ def upstream_order(model: Model, promise: Floats) -> Ints:
     best = promise >= promise.max() - 0.01 * np.ptp(promise)
     seeds = np.concatenate([np.flatnonzero(best), np.flatnonzero(~best)]).astype(np.uint32)
     order = np.empty(nodes - 1, np.uint32)
-    graphs.spread_backward(seeds, int(best.sum()), bounds, predecessors, np.zeros(nodes, bool), order)
+    graphs.spread_backward(
+        seeds, int(best.sum()), bounds, predecessors, np.zeros(nodes, bool), order
+    )
     return order

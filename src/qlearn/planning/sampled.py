@@ -54,7 +54,9 @@ class _PythonActor:
         return action
 
     def any_legal(self, state: int, position: float) -> int:
-        return rollouts.TableActor(np.zeros(0, int), self._sampler.index.legal).any_legal(state, position)
+        return rollouts.TableActor(np.zeros(0, int), self._sampler.index.legal).any_legal(
+            state, position
+        )
 
 
 class SampledValues:
@@ -69,13 +71,17 @@ class SampledValues:
     ) -> None:
         self._problem, self._decider = problem, decider
         gamma, limit = problem.gamma, min(problem.max_steps or math.inf, horizon or math.inf)
-        fading = math.inf if gamma == 1 else math.log(NEGLIGIBLE_WEIGHT) / math.log(max(gamma, 1e-9))
+        fading = (
+            math.inf if gamma == 1 else math.log(NEGLIGIBLE_WEIGHT) / math.log(max(gamma, 1e-9))
+        )
         value_steps = horizon or math.ceil(fading if gamma < 1 else LONGEST_EPISODE)
         score_steps = int(limit) if limit < math.inf else max(value_steps, LONGEST_EPISODE)
         records = np.zeros(episodes or _DEFAULT_EPISODES, rollouts.EPISODE)
         records["state"], records["action"], records["weight"] = FAILED, NO_ACTION, 1.0
         seeds = np.random.default_rng([seed, EVALUATION]).integers(2**63, size=len(records))
-        course = rollouts.Course(gamma, epsilon, value_steps, score_steps, seeds, stream(seed, EVALUATION))
+        course = rollouts.Course(
+            gamma, epsilon, value_steps, score_steps, seeds, stream(seed, EVALUATION)
+        )
         self.records = self._play(course, records, math.inf if episodes else _DEFAULT_STEPS, limit)
 
         endless = ~self.records["terminated"] & ~self.records["truncated"]
@@ -91,7 +97,9 @@ class SampledValues:
             self.values[running] = np.copysign(np.inf, drift[running])
         self.cut_at = int(self.records["length"][endless].max(initial=0))
 
-    def _play(self, course: rollouts.Course, records: Records, budget: float, limit: float) -> Records:
+    def _play(
+        self, course: rollouts.Course, records: Records, budget: float, limit: float
+    ) -> Records:
         sampler = self._problem.sampler(0)
         choices = self._table_choices(sampler)
         actor, index, steps = _PythonActor(self._decider, self._problem, sampler), 0, 0
@@ -111,7 +119,9 @@ class SampledValues:
                 if choices is None or not sampler.compiled:
                     with np.errstate(over="ignore"):  # the engine's generator wraps around
                         world = sampler.in_python(None)
-                        index, spare, _ = rollouts.roll_out(world, actor, course, records, index, spare)
+                        index, spare, _ = rollouts.roll_out(
+                            world, actor, course, records, index, spare
+                        )
                 steps += _CHUNK - spare
                 if limit == math.inf and index > 0 and not records["terminated"][:index].any():
                     # The problem seems not to end, so only the discounted value is worth sampling.

@@ -10,8 +10,15 @@ from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError, QlearnError, QlearnWarning
 from qlearn.planning.discounted import Optimum
+from qlearn.planning.models import (
+    back_up,
+    exploring,
+    first_within,
+    largest,
+    model_of,
+    rounding_factor,
+)
 from qlearn.planning.optimum import optimum_of
-from qlearn.planning.models import back_up, exploring, first_within, largest, model_of, rounding_factor
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import ValueTable
 from qlearn.problems.labels import Label
@@ -39,7 +46,9 @@ class Solution:
     def optimal_actions(self, state: Label) -> list[Label]:
         """Every action that the error bound cannot tell from the best."""
         row = self.q[self.problem.states.index(state)]
-        return [self.problem.actions[a] for a in np.flatnonzero(row >= row.max() - 2 * self.error_bound)]
+        return [
+            self.problem.actions[a] for a in np.flatnonzero(row >= row.max() - 2 * self.error_bound)
+        ]
 
     def __repr__(self) -> str:
         facts = [
@@ -47,7 +56,9 @@ class Solution:
             ("Error", f"at most {self.error_bound:.2g} in any value, by {self.method}"),
         ]
         if self.epsilon > 0:
-            facts.append(("Exploring", f"the best that an agent can do at epsilon {self.epsilon:g}"))
+            facts.append(
+                ("Exploring", f"the best that an agent can do at epsilon {self.epsilon:g}")
+            )
         if self.horizon is not None:
             facts.append(("Horizon", f"{text.count(self.horizon, 'step')}; the first is shown"))
         picture = self.policy.table.picture(np.flatnonzero(~self.problem.terminal))
@@ -63,7 +74,9 @@ def solve(
     the depth-k values, and a policy for each number of steps left.
     """
     if not isinstance(require_problem(problem), MDP):
-        raise QlearnError(f"{problem.name} can only be sampled, so it cannot be solved exactly. Use train.")
+        raise QlearnError(
+            f"{problem.name} can only be sampled, so it cannot be solved exactly. Use train."
+        )
     assert isinstance(problem, MDP)
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     epsilon = checks.number("epsilon", epsilon, 0, 1)
@@ -84,7 +97,9 @@ def solve(
         if epsilon == 1:
             choices = first_within(q, q.max(axis=1), 2 * bound)
     if bound > tolerance:
-        message = f"float64 could not reach the tolerance {tolerance:g}: the error bound is {bound:.2g}."
+        message = (
+            f"float64 could not reach the tolerance {tolerance:g}: the error bound is {bound:.2g}."
+        )
         warnings.warn(message, QlearnWarning, stacklevel=2)
     policy = Policy(ValueTable.on(problem, problem.states, q, choices, **stages))
     value = float(np.einsum("i,i", problem.start, v))  # BLAS would wake its threads for this
@@ -97,7 +112,9 @@ def value_at_start(problem: MDP) -> float:
         return solve(problem).value
     from qlearn.planning.undiscounted import reachable_part, solve_undiscounted
 
-    return float(problem.start @ solve_undiscounted(reachable_part(problem), problem.states).values[:-1])
+    return float(
+        problem.start @ solve_undiscounted(reachable_part(problem), problem.states).values[:-1]
+    )
 
 
 def _backward_induction(model: Model, gamma: float, horizon: int) -> tuple[Optimum, Ints, Floats]:

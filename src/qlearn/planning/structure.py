@@ -52,7 +52,9 @@ class Structure:
         distances = self.distances_to(allowed, targets)
         here = distances[self._entry_pairs // self.model.actions]
         nearer = self.model.probabilities * (distances[self.model.successors] < here)
-        chances = np.bincount(self._entry_pairs, nearer, allowed.size).reshape(allowed.shape) * allowed
+        chances = (
+            np.bincount(self._entry_pairs, nearer, allowed.size).reshape(allowed.shape) * allowed
+        )
         return np.where(chances.any(axis=1), chances.argmax(axis=1), STOP).astype(np.int32)
 
     def _avoiding_dead_ends(self, allowed: Bools, safe: Bools) -> Bools:
@@ -93,5 +95,7 @@ class Structure:
 def _distances(graph: Any, sources: Bools) -> Floats:
     if not sources.any():
         return np.full(len(sources), np.inf)
-    found: Floats = csgraph.dijkstra(graph, indices=np.flatnonzero(sources), min_only=True, unweighted=True)
+    found: Floats = csgraph.dijkstra(
+        graph, indices=np.flatnonzero(sources), min_only=True, unweighted=True
+    )
     return found

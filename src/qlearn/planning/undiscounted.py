@@ -50,7 +50,9 @@ def solve_undiscounted(model: Model, states: Labels) -> Optimum:
     restful = structure.ends | np.append(idle_groups >= 0, False)
     choices = structure.heading_for(allowed, restful)
     if (trapped := (choices == STOP) & ~restful[:-1]).any():
-        cycles = find_cycles(chain_of(model, np.where(trapped, rewards.argmax(axis=1), STOP).astype(np.int32)))
+        cycles = find_cycles(
+            chain_of(model, np.where(trapped, rewards.argmax(axis=1), STOP).astype(np.int32))
+        )
         raise DivergenceError(
             f"With gamma = 1 the value is not finite: from state {states[int(cycles.inside.argmax())]!r} "
             f"the episode can never end, and rewards never stop. {_ADVICE}"
@@ -86,7 +88,9 @@ def solve_undiscounted(model: Model, states: Labels) -> Optimum:
     idling = idle_pairs & (choices == STOP)[:, None]
     best = quickest_choices(model, tied | idling, idling)
     fallback = first_within(last.q, last.values, 0.0)
-    return Optimum(last.q, last.values, np.where(best == STOP, fallback, best), bound, "policy iteration")
+    return Optimum(
+        last.q, last.values, np.where(best == STOP, fallback, best), bound, "policy iteration"
+    )
 
 
 def _level(values: Floats, groups: Ints) -> None:
@@ -100,7 +104,9 @@ def _level(values: Floats, groups: Ints) -> None:
 def _margin_below(model: Model, advantages: Floats, choices: Ints, noise: float) -> float:
     """How far the policy's true values can be below those computed: its residuals, summed."""
     chain = chain_of(model, choices)
-    residuals = np.where(chain.terminal, 0.0, np.abs(advantages[np.arange(len(choices)), choices]) + noise)
+    residuals = np.where(
+        chain.terminal, 0.0, np.abs(advantages[np.arange(len(choices)), choices]) + noise
+    )
     margins = Equations().values(chain._replace(rewards=2 * residuals), 1.0)
     holds = margins.min() >= 0 and (margins[:-1] - matrix_of(chain) @ margins >= residuals).all()
     return float(margins.max()) if holds else np.inf
@@ -117,7 +123,9 @@ def _margin_above(
         rewards = np.where(free, 0.0, advantages + bonus)
         rewards[model.terminal] = 0.0
         try:
-            margins, _ = policy_iteration(model._replace(rewards=rewards.ravel()), 1.0, choices, slack=noise / 64)
+            margins, _ = policy_iteration(
+                model._replace(rewards=rewards.ravel()), 1.0, choices, slack=noise / 64
+            )
         except (EndlessGainError, QlearnError):
             continue
         _level(margins, groups)

@@ -17,8 +17,7 @@ def _edge(value: float) -> str:
 @dataclass(frozen=True)
 class StateColumn:
     name: str
-    kind: str
-    """"number", "text" or "flag": what the log held."""
+    is_text: bool
     edges: tuple[float, ...] | None = None
     """For a binned column. A bin includes its lower edge, and the outer bins have no end."""
 
@@ -30,13 +29,14 @@ class StateColumn:
     def encode(self, value: Label) -> Label:
         """A cell as the log's own cells were read: "3", 3 and 3.0 are one state."""
         value = plain(value)
-        if self.kind == "text":
+        if self.is_text:
             return value.strip() if isinstance(value, str) else _edge(value)
         if isinstance(value, str):
+            word = value.strip().lower()
+            if word in ("true", "false"):
+                return word == "true"
             try:
-                value = {"true": True, "false": False}.get(value.strip().lower()) or (
-                    False if value.strip().lower() == "false" else float(value)
-                )
+                value = int(word) if word.lstrip("-").isdecimal() else float(word)
             except ValueError:
                 return value  # a bin's own label, or unknown
         if self.edges is None or not isinstance(value, int | float) or math.isnan(value):
@@ -58,8 +58,10 @@ class StateCoding:
         return tuple(column.encode(part) for column, part in zip(self.columns, parts, strict=True))
 
     def to_json(self) -> Any:
-        return [[column.name, column.kind, column.edges] for column in self.columns]
+        return [[column.name, column.is_text, column.edges] for column in self.columns]
 
     @classmethod
     def from_json(cls, stored: Any) -> "StateCoding":
-        return cls(tuple(StateColumn(name, kind, plain(edges)) for name, kind, edges in stored))
+        return cls(
+            tuple(StateColumn(name, is_text, plain(edges)) for name, is_text, edges in stored)
+        )

@@ -40,9 +40,9 @@ class Policy:
         """
         if type(state) not in (int, str, tuple):
             if _is_table(state) or (isinstance(state, Mapping) and _holds_columns(state)):
-                from qlearn.policies.cases import act_on_cases
+                from qlearn.policies.cases import Cases
 
-                return act_on_cases(self, state, default, steps_left)
+                return Cases(self, state).actions(default, steps_left)
         try:
             return self.table.actions[self.table.choose(state, steps_left)]
         except UnknownStateError:

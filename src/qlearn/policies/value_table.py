@@ -1,7 +1,7 @@
 """A policy as a table: values for each state, and the action chosen there."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,7 +48,9 @@ class ValueTable:
     layout: Layout | None = None
 
     @classmethod
-    def on(cls, problem: Problem, states: Labels, q: Floats, choices: Ints, **rest: Any) -> "ValueTable":
+    def on(
+        cls, problem: Problem, states: Labels, q: Floats, choices: Ints, **rest: Any
+    ) -> "ValueTable":
         rest |= {"state_columns": problem.state_columns, "layout": problem.layout}
         return cls(states, problem.actions, q, choices, **rest)
 
@@ -61,7 +63,11 @@ class ValueTable:
             if (names := field_names(first)) is not None and len(names) > 1:
                 return names
             if isinstance(first, tuple) and {len(s) for s in self.states} == {len(first)} > set():
-                return tuple(f"state_{part}" for part in range(len(first))) if first[1:] else ("state",)
+                return (
+                    tuple(f"state_{part}" for part in range(len(first)))
+                    if first[1:]
+                    else ("state",)
+                )
         return ("state",)
 
     def find(self, state: Label) -> int:
@@ -72,6 +78,24 @@ class ValueTable:
                 raise QlearnError(f"The state needs {', '.join(names)}; {absent[0]} is missing.")
             state = tuple(state[name] for name in names) if names[1:] else state[names[0]]
         return self.states.find(state if self.coding is None else self.coding.encode(state))
+
+    def knows(self, state: Label) -> bool:
+        try:
+            return (row := self.find(state)) != MISSING and self.choices[row] != UNKNOWN
+        except QlearnError:
+            return False
+
+    def parse(self, words: Sequence[str]) -> Label:
+        """The state that a person means by typing these words."""
+        if self.coding is None:
+            return self.states.parse(",".join(words))
+        if len(self.coding.columns) == 1:
+            return " ".join(words)
+        return (
+            tuple(words)
+            if words[1:]
+            else tuple(x.strip("'\" ") for x in words[0].strip("()").split(","))
+        )
 
     def _known_row(self, state: Label) -> int:
         row = self.find(state)
@@ -88,7 +112,9 @@ class ValueTable:
             return self.choices
         if self.stage_choices is None:
             raise QlearnError("steps_left is for a policy that was solved with a horizon.")
-        stage: Ints = self.stage_choices[checks.whole("steps_left", steps_left, 1, len(self.stage_choices)) - 1]
+        stage: Ints = self.stage_choices[
+            checks.whole("steps_left", steps_left, 1, len(self.stage_choices)) - 1
+        ]
         return stage
 
     def choose(self, state: Label, steps_left: int | None = None) -> int:
@@ -120,7 +146,9 @@ class ValueTable:
 
     def relabelled(self, problem: Problem) -> "ValueTable":
         """With the problem's own objects as actions, and its grid."""
-        actions = Labels((problem.actions[problem.actions.index(a)] for a in self.actions), "action")
+        actions = Labels(
+            (problem.actions[problem.actions.index(a)] for a in self.actions), "action"
+        )
         layout = problem.layout if problem.states == self.states else None
         return replace(self, actions=actions, layout=layout)
 
@@ -134,7 +162,11 @@ class ValueTable:
             return arrows
         rows = np.flatnonzero(self.choices != UNKNOWN) if rows is None else rows
         lines = [
-            (self.states[row], self.actions[self.choices[row]], text.figure(self.q[row, self.choices[row]]))
+            (
+                self.states[row],
+                self.actions[self.choices[row]],
+                text.figure(self.q[row, self.choices[row]]),
+            )
             for row in rows[:_SHOWN_STATES]
         ]
         more = f"\n… and {len(rows) - len(lines):,} more" if len(rows) > len(lines) else ""

@@ -101,7 +101,9 @@ def _stacked(name: str, given: Any) -> Any:
         if by_state:
             return dense.reshape(-1, dense.shape[2])
         if by_action:
-            raise QlearnError(f"{name} has shape {dense.shape}. If that is (A, S, S), pass list({name}).")
+            raise QlearnError(
+                f"{name} has shape {dense.shape}. If that is (A, S, S), pass list({name})."
+            )
     raise QlearnError(f"{name} must be {_LAYOUTS}; it has shape {dense.shape}.")
 
 
@@ -123,7 +125,10 @@ def _compressed(stacked: Any) -> Any:
     possible = stacked != 0  # much faster than SciPy's conversion, which goes through coordinates
     columns = np.broadcast_to(np.arange(stacked.shape[1], dtype=np.int32), stacked.shape)
     if possible.all():
-        widths, entries = np.full(len(stacked), stacked.shape[1]), (stacked.ravel(), columns.ravel())
+        widths, entries = (
+            np.full(len(stacked), stacked.shape[1]),
+            (stacked.ravel(), columns.ravel()),
+        )
     else:
         widths, entries = np.count_nonzero(possible, axis=1), (stacked[possible], columns[possible])
     starts = np.concatenate([[0], np.cumsum(widths)]).astype("i4" if widths.sum() < 2**31 else "i8")
@@ -136,7 +141,7 @@ def _rewards(R: Any, matrix: Any, shape: tuple[int, int]) -> tuple[Floats | None
     """Rewards by pair or by transition; the other is None."""
     if sparse.issparse(R) and R.shape == shape:
         R = R.toarray()
-    if not (sparse.issparse(R) or isinstance(R, list | tuple) and any(map(sparse.issparse, R))):
+    if not (sparse.issparse(R) or (isinstance(R, list | tuple) and any(map(sparse.issparse, R)))):
         dense = _numbers("R", R)
         if dense.shape == shape:
             return dense, None

@@ -21,7 +21,11 @@ _OUTCOME = "(probability, next_state, reward, terminated)"
 
 class Search:
     def __init__(
-        self, actions: Any, outcomes: Callable[[Label, Label], Any], max_states: int, max_outcomes: int
+        self,
+        actions: Any,
+        outcomes: Callable[[Label, Label], Any],
+        max_states: int,
+        max_outcomes: int,
     ) -> None:
         if not callable(outcomes):
             raise QlearnError(f"outcomes must be a function that yields {_OUTCOME}.")
@@ -106,7 +110,9 @@ class Search:
         else:
             given = self._actions(state)
             if isinstance(given, set | frozenset):
-                given = sorted(given, key=lambda x: (0, x) if isinstance(x, int | float) else (1, repr(x)))
+                given = sorted(
+                    given, key=lambda x: (0, x) if isinstance(x, int | float) else (1, repr(x))
+                )
             if not isinstance(given, Iterable) or isinstance(given, str):
                 raise QlearnError(f"actions({state!r}) must give a list of actions, not {given!r}.")
             listed = tuple(given.tolist() if isinstance(given, np.ndarray) else given)
@@ -165,7 +171,7 @@ def _merged(lists: Iterable[tuple[Label, ...]]) -> list[Label]:
     """All the actions, in an order that agrees with each state's own if there is one."""
     seen = list(dict.fromkeys(itertools.chain.from_iterable(lists)))
     ranks = {action: rank for rank, action in enumerate(seen)}
-    sorter = graphlib.TopologicalSorter[int]({rank: () for rank in ranks.values()})
+    sorter = graphlib.TopologicalSorter[int](dict.fromkeys(ranks.values(), ()))
     for earlier, later in {pair for listed in lists for pair in itertools.pairwise(listed)}:
         sorter.add(ranks[later], ranks[earlier])
     try:

@@ -123,4 +123,6 @@ def _check_rows(grid: GridMap, row_lines: list[int], source: str) -> None:
     if grid.wind and len(grid.wind) != width:
         raise QlearnError(f"{source}: wind has {len(grid.wind)} values for {width} columns.")
     if grid.names == "chess" and width > 26:
-        raise QlearnError(f"{source}: chess names only reach to 26 columns, and the map has {width}.")
+        raise QlearnError(
+            f"{source}: chess names only reach to 26 columns, and the map has {width}."
+        )

@@ -49,7 +49,9 @@ class _Builder:
         return ~np.isin(regions, regions[self.start])
 
     def cells_of(self, kind: str) -> Bools:
-        return np.isin(self.symbols, [s for s, cell in self.grid.legend.items() if cell.kind == kind])
+        return np.isin(
+            self.symbols, [s for s, cell in self.grid.legend.items() if cell.kind == kind]
+        )
 
     def pushed(self, cells: Ints, moves: Ints) -> Ints:
         """Where each of (row, column) `cells` ends up; a wall or the border stops the move."""
@@ -94,7 +96,9 @@ class _Builder:
     def labels(self) -> Labels:
         height, cells = len(self.symbols), np.argwhere(self.is_state).tolist()
         if self.grid.names == "chess":
-            return Labels(f"{string.ascii_uppercase[column]}{height - row}" for row, column in cells)
+            return Labels(
+                f"{string.ascii_uppercase[column]}{height - row}" for row, column in cells
+            )
         if self.grid.names == "x-y":
             return Labels((column + 1, height - row) for row, column in cells)
         return Labels(map(tuple, cells))

@@ -57,7 +57,13 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         self._state, self._length = None if terminated else state, self._length + 1
         observation, info = self._observe(state)
         truncated = not terminated and self._length >= (self.problem.max_steps or np.inf)
-        return observation, reward, terminated, truncated, info | {"illegal_action": taken != action}
+        return (
+            observation,
+            reward,
+            terminated,
+            truncated,
+            info | {"illegal_action": taken != action},
+        )
 
     def _observe(self, state: int) -> tuple[Any, dict[str, Any]]:
         mask = self._index.legal[state] | (self._state is None)
@@ -79,6 +85,8 @@ def _simulator_space(problem: Simulator) -> spaces.Space[Any]:
     walk.reset()
     walk.sample_walk()
     vectors = [_vector(label) for label in walk.index.labels()]
-    if len({len(v) for v in vectors}) == 1 and all(v.dtype.kind in "biuf" and len(v) for v in vectors):
+    if len({len(v) for v in vectors}) == 1 and all(
+        v.dtype.kind in "biuf" and len(v) for v in vectors
+    ):
         return spaces.Box(-_BOUND, _BOUND, vectors[0].shape, np.float64)
     return spaces.Discrete(problem.max_states + 1)

@@ -130,7 +130,8 @@ def _passes_audit(core: Any, start: Floats, legal: Bools | None) -> bool:
     for _ in range(_AUDIT_STEPS):
         actions = action_labels(core)
         if legal is not None and not np.array_equal(
-            legal_from_mask(info.get("action_mask", np.ones(len(actions))), len(actions)), legal[state]
+            legal_from_mask(info.get("action_mask", np.ones(len(actions))), len(actions)),
+            legal[state],
         ):
             return False
         allowed = range(len(actions)) if legal is None else np.flatnonzero(legal[state])
@@ -187,4 +188,6 @@ def _layout(core: Any, terminal: Bools) -> Layout | None:
         passive[-1, -1] = True
     else:
         return None
-    return Layout(symbols, np.where(passive, -1, np.arange(passive.size).reshape(passive.shape)), arrows)
+    return Layout(
+        symbols, np.where(passive, -1, np.arange(passive.size).reshape(passive.shape)), arrows
+    )

@@ -47,7 +47,9 @@ class MDP(Problem):
         self.legal = legal | terminal[:, None] if terminal.any() else legal
         if not self.legal.all():
             for state in np.flatnonzero(~self.legal.any(axis=1))[:1]:
-                raise QlearnError(f"State {states[state]!r} has no legal action and is not terminal.")
+                raise QlearnError(
+                    f"State {states[state]!r} has no legal action and is not terminal."
+                )
         used = self.choosable().ravel()
         self.transitions = validated(transitions, used, len(states), self.describe_pair)
         self.rewards = self._expected_rewards(rewards, used)
@@ -90,7 +92,9 @@ class MDP(Problem):
                 f"The start's probabilities must be at least 0 and sum to 1; they sum to {total:.6g}."
             )
         for state in np.flatnonzero(self.terminal & (start > 0))[:1]:
-            raise QlearnError(f"An episode cannot start in the terminal state {self.states[state]!r}.")
+            raise QlearnError(
+                f"An episode cannot start in the terminal state {self.states[state]!r}."
+            )
         return start / float(total)
 
     def ends(self) -> Bools:

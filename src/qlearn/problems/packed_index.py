@@ -18,9 +18,15 @@ if TYPE_CHECKING:
 class PackedIndex(StateIndex):
     """With no `adapter` it is an ordinary index."""
 
-    def __init__(self, problem: "Simulator", adapter: Adapter | None, randomness: "Randomness") -> None:
+    def __init__(
+        self, problem: "Simulator", adapter: Adapter | None, randomness: "Randomness"
+    ) -> None:
         super().__init__(None, len(problem.actions), max_states=problem.max_states)
-        self.adapter, self._randomness, self._has_legal = adapter, randomness, problem.legal is not None
+        self.adapter, self._randomness, self._has_legal = (
+            adapter,
+            randomness,
+            problem.legal is not None,
+        )
         self.words_before = np.zeros(GENERATOR_WORDS, np.uint64)
         self._count = np.zeros(1, np.int64)
         self._keys = np.zeros((0, 0 if adapter is None else len(adapter.shape.kinds())), np.int64)

@@ -74,7 +74,7 @@ class StateIndex:
         if row == MISSING:
             if self.listed is not None:
                 raise QlearnError(self.listed.describe_missing(label))
-            if label != label or isinstance(label, tuple) and any(x != x for x in label):
+            if label != label or (isinstance(label, tuple) and any(x != x for x in label)):
                 raise QlearnError(f"The state {label!r} holds a NaN.")
             row = len(self._met)
             self._met.append(plain(label) if isinstance(label, np.generic) else label)
@@ -143,7 +143,9 @@ class AliasTables:
     def __init__(self, model: "MDP") -> None:
         rows = model.transitions
         rewards = rows.per_entry(model.rewards.ravel()) if rows.rewards is None else rows.rewards
-        self.rows = _aliased(rows.starts, rows.probabilities, rows.next_states, rewards, model.ends())
+        self.rows = _aliased(
+            rows.starts, rows.probabilities, rows.next_states, rewards, model.ends()
+        )
         states = np.flatnonzero(model.start)
         bounds = np.array([0, len(states)], np.uint32)
         self.beginnings = _aliased(bounds, model.start[states], states, 0.0, False)

@@ -78,7 +78,9 @@ class PythonWorld:
 
     def _locate(self, state: Any) -> int:
         if isinstance(state, dict) or state is None:
-            raise QlearnError(f"A state must be a number, a tuple or an array, not {reprlib.repr(state)}.")
+            raise QlearnError(
+                f"A state must be a number, a tuple or an array, not {reprlib.repr(state)}."
+            )
         label = tuple(state.tolist()) if type(state) is np.ndarray and state.ndim == 1 else state
         try:
             hash(label)
@@ -92,7 +94,9 @@ class PythonWorld:
         """Stand in a state known only by its label. False if it cannot be rebuilt from that."""
         label, example = self.index.label(state), self.problem.reset(np.random.default_rng(0))
         self.current = _shaped_like(example, label)
-        return type(label) is type(example) or isinstance(example, int | float | tuple | list | np.ndarray | np.generic)
+        return type(label) is type(example) or isinstance(
+            example, int | float | tuple | list | np.ndarray | np.generic
+        )
 
     def sample_walk(self) -> list[Any]:
         """A few steps, to compare. An error ends them: a real run will meet and report it."""
@@ -105,7 +109,9 @@ class PythonWorld:
 def _shaped_like(example: Any, label: Label) -> Any:
     if isinstance(example, np.ndarray):
         array = np.array(label)
-        return array.astype(example.dtype) if (array.astype(example.dtype) == array).all() else array
+        return (
+            array.astype(example.dtype) if (array.astype(example.dtype) == array).all() else array
+        )
     if isinstance(example, tuple | list) and isinstance(label, tuple):
         parts = map(_shaped_like, example, label) if len(example) == len(label) else label
         return example._make(parts) if hasattr(example, "_make") else type(example)(parts)
@@ -159,7 +165,9 @@ class SimulatorSampler(Sampler):
             if problem.compile:
                 adapter = adapt(problem.reset, problem.step, problem.legal, problem.actions)
                 if not _agrees(problem, adapter):
-                    raise NotCompilableError("it raised, or gave other numbers when compiled, in a trial")
+                    raise NotCompilableError(
+                        "it raised, or gave other numbers when compiled, in a trial"
+                    )
         except NotCompilableError as reason:
             problem.explain_slowness(str(reason))
             adapter = None

@@ -65,4 +65,7 @@ class Simulator(Problem):
         from qlearn.problems.simulation import PythonWorld
 
         steps = PythonWorld.fresh(self, 0).sample_walk()
-        return repr((self.actions, self.gamma, self.max_steps)) + hashlib.sha256(repr(steps).encode()).hexdigest()
+        return (
+            repr((self.actions, self.gamma, self.max_steps))
+            + hashlib.sha256(repr(steps).encode()).hexdigest()
+        )

@@ -55,7 +55,9 @@ def _as_generator(typing_context: Any, address: Any) -> Any:
         generator = cgutils.create_struct_proxy(_GENERATOR)(context, builder)
         bits = cgutils.create_struct_proxy(numba.typeof(np.random.SFC64(0)))(context, builder)
         fields = builder.inttoptr(arguments[0], cgutils.intp_t.as_pointer())
-        for place, name in enumerate(("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")):
+        for place, name in enumerate(
+            ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
+        ):
             setattr(bits, name, builder.load(cgutils.gep(builder, fields, place)))
         bits.state_address, bits.bit_generator = bits.state, arguments[0]
         generator.bit_generator = bits._getvalue()
@@ -108,10 +110,14 @@ def _reason(error: Exception) -> str:
         return message
     if own := re.search(r"NotCompilableError: (.*)", message):
         return own[1]
-    for path, number, code in re.findall(r'File "(.*?)", line (\d+):\n(?:.*\n){1,4}?\s*(.*)\n\s*\^', message):
+    for path, number, code in re.findall(
+        r'File "(.*?)", line (\d+):\n(?:.*\n){1,4}?\s*(.*)\n\s*\^', message
+    ):
         if "site-packages" not in path and "qlearn/usercode" not in path:
             return f"Numba cannot compile `{code.strip()}` ({path}, line {number})"
-    telling = [line.strip() for line in message.splitlines() if line.strip() and "Failed in" not in line]
+    telling = [
+        line.strip() for line in message.splitlines() if line.strip() and "Failed in" not in line
+    ]
     return f"Numba cannot compile it ({(telling or [type(error).__name__])[0][:150]})"
 
 
@@ -159,7 +165,9 @@ def _compile(names: dict[str, Any], python_reset: Any, actions: Sequence[Any]) -
     names |= {"np": np, "carray": numba.carray, "pointer": _pointer, "as_generator": _as_generator}
     names |= {"real_word": _real_word, "require": require, "__name__": __name__}
     exec(source, names)
-    serve = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(names["serve"])
+    serve = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(
+        names["serve"]
+    )
 
     def guarded(request: int, action: int, row: int, new: int, reward: int, generator: int) -> Any:
         try:

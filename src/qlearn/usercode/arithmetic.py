@@ -28,8 +28,13 @@ def _is_whole(kind: Any) -> bool:
 
 def _require_full_width(*kinds: Any) -> None:
     for kind in kinds:
-        if isinstance(kind, types.Number) and types.unliteral(kind) not in (types.int64, types.float64):
-            raise NotCompilableError(f"it calculates with {kind}, which NumPy and Numba treat differently")
+        if isinstance(kind, types.Number) and types.unliteral(kind) not in (
+            types.int64,
+            types.float64,
+        ):
+            raise NotCompilableError(
+                f"it calculates with {kind}, which NumPy and Numba treat differently"
+            )
 
 
 def _with_overflow(instruction: str) -> Any:
@@ -46,7 +51,9 @@ def _with_overflow(instruction: str) -> Any:
     return exact
 
 
-_add, _subtract, _multiply = (_with_overflow(f"s{name}_with_overflow") for name in ("add", "sub", "mul"))
+_add, _subtract, _multiply = (
+    _with_overflow(f"s{name}_with_overflow") for name in ("add", "sub", "mul")
+)
 
 
 @register_jitable
@@ -121,7 +128,9 @@ def _unary(plain: Any) -> Callable[..., Any]:
 
 # Made ahead of time: Numba does not see an overload that is added while it compiles.
 BINARY = {
-    getattr(operator, prefix + name): _binary(getattr(operator, name), getattr(operator, prefix + name))
+    getattr(operator, prefix + name): _binary(
+        getattr(operator, name), getattr(operator, prefix + name)
+    )
     for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift")
     for prefix in ("", "i")
 }

@@ -60,8 +60,14 @@ class Cloner:
             raise NotCompilableError(f"{name} is a {type(original).__name__}, not a plain function")
         if original not in self._clones:
             self._clones[original] = None
-            options = {"boundscheck": True, "pipeline_class": GuardedCompiler, "no_cfunc_wrapper": True}
-            self._clones[original] = numba.njit(no_cpython_wrapper=True, **options)(self._copy(original))
+            options = {
+                "boundscheck": True,
+                "pipeline_class": GuardedCompiler,
+                "no_cfunc_wrapper": True,
+            }
+            self._clones[original] = numba.njit(no_cpython_wrapper=True, **options)(
+                self._copy(original)
+            )
         if self._clones[original] is None:
             raise NotCompilableError(f"{name} calls itself")
         self.fingerprint.append(original.__code__)
@@ -71,7 +77,9 @@ class Cloner:
         code = original.__code__
         try:
             cells = zip(code.co_freevars, original.__closure__ or (), strict=True)
-            visible = vars(builtins) | original.__globals__ | {n: cell.cell_contents for n, cell in cells}
+            visible = (
+                vars(builtins) | original.__globals__ | {n: cell.cell_contents for n, cell in cells}
+            )
         except ValueError:
             raise NotCompilableError(f"{code.co_name} uses a name that has no value yet") from None
         bound: dict[str, Any] = {}
@@ -80,36 +88,53 @@ class Cloner:
                 self._bind(bound, visible[chain[0]], chain, chain[0])
         closure = tuple(types.CellType(bound.get(name)) for name in code.co_freevars)
         defaults = tuple(self._value(x, "a default argument") for x in original.__defaults__ or ())
-        return types.FunctionType(code, bound | {"__name__": original.__module__}, None, defaults, closure)
+        return types.FunctionType(
+            code, bound | {"__name__": original.__module__}, None, defaults, closure
+        )
 
     def _bind(self, names: dict[str, Any], value: Any, chain: list[str], shown: str) -> None:
         """A module is replaced by one that has just the attributes in use, each converted."""
         name, *attributes = chain
         if isinstance(value, types.ModuleType) and attributes and hasattr(value, attributes[0]):
             stand_in = names.setdefault(name, types.ModuleType(f"copy_of_{name}"))
-            self._bind(vars(stand_in), getattr(value, attributes[0]), attributes, f"{shown}.{attributes[0]}")
+            self._bind(
+                vars(stand_in),
+                getattr(value, attributes[0]),
+                attributes,
+                f"{shown}.{attributes[0]}",
+            )
         else:
             names[name] = self._value(value, shown)
 
     def _value(self, value: Any, name: str) -> Any:
-        if isinstance(getattr(value, "__self__", value), _GENERATORS) or value is np.random.default_rng:
+        if (
+            isinstance(getattr(value, "__self__", value), _GENERATORS)
+            or value is np.random.default_rng
+        ):
             raise NotCompilableError(f"it draws from {name}, which also ignores the seed: use rng")
         if isinstance(value, _CONSTANTS):
             self.fingerprint.append((type(value), repr(value)))
             return value
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            self.fingerprint.append((value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()))
+            self.fingerprint.append(
+                (value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
+            )
             return value.copy()
         if isinstance(value, tuple | list):
             return self._sequence(value, name)
         if callable(value) and (self._is_library(value) or inspect.isclass(value)):
-            if getattr(value, "__module__", None) == "builtins" and value.__name__ in _UNLIKE_PYTHON:
+            if (
+                getattr(value, "__module__", None) == "builtins"
+                and value.__name__ in _UNLIKE_PYTHON
+            ):
                 raise NotCompilableError(f"it calls {name}")
             self.fingerprint.append(value)
             return STAND_INS.get(value, value)
         if callable(value):
             return self.function(value, name)
-        raise NotCompilableError(f"it uses {name}, a {type(value).__name__}; numbers, tuples and arrays compile")
+        raise NotCompilableError(
+            f"it uses {name}, a {type(value).__name__}; numbers, tuples and arrays compile"
+        )
 
     @staticmethod
     def _is_library(value: Any) -> bool:
@@ -119,7 +144,9 @@ class Cloner:
     def _sequence(self, items: Any, name: str) -> Any:
         """A list becomes a tuple. Code that would change it then fails to compile, as it should."""
         if len(items) > _LONGEST_LIST:
-            raise NotCompilableError(f"{name} is a long {type(items).__name__}; make it a NumPy array")
+            raise NotCompilableError(
+                f"{name} is a long {type(items).__name__}; make it a NumPy array"
+            )
         self.fingerprint.append((type(items), len(items)))
         converted = [self._value(item, name) for item in items]
         if hasattr(items, "_make"):

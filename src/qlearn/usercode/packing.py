@@ -35,7 +35,9 @@ class Shape:
             if len(numba_type) == len(example) > 0:
                 parts = tuple(map(cls.of, numba_type, example))
                 return cls(parts=parts, named=getattr(numba_type, "instance_class", None))
-        raise NotCompilableError("its states are not all numbers, tuples of numbers or flat arrays of one size")
+        raise NotCompilableError(
+            "its states are not all numbers, tuples of numbers or flat arrays of one size"
+        )
 
     def joined(self, other: "Shape") -> "Shape":
         """A shape that holds both."""
@@ -49,7 +51,9 @@ class Shape:
 
     def numba_type(self) -> Any:
         if self.parts:
-            return types.BaseTuple.from_types([part.numba_type() for part in self.parts], self.named)
+            return types.BaseTuple.from_types(
+                [part.numba_type() for part in self.parts], self.named
+            )
         return self.kind if self.length is None else types.Array(self.kind, 1, "C")
 
     def kinds(self) -> list[Any]:
@@ -70,7 +74,11 @@ class Shape:
             return f"{maker}({''.join(p.reading(names, at) + ', ' for p, at in self._placed_parts(first))})"
         is_real = isinstance(self.kind, types.Float)
         if self.length is None:
-            return f"np.{self.kind}(row[{first}].view(np.float64))" if is_real else f"np.{self.kind}(row[{first}])"
+            return (
+                f"np.int64(row[{first}]).view(np.float64)"
+                if is_real
+                else f"np.{self.kind}(row[{first}])"
+            )
         return f"row[{first}:{first + self.length}]{'.view(np.float64)' * is_real}.astype(np.{self.kind})"
 
     def writing(self, state: str, first: int = 0) -> list[str]:
@@ -87,7 +95,10 @@ class Shape:
     def labels(self, rows: Ints) -> list[Any]:
         """The states in these rows, with arrays as tuples."""
         if self.parts:
-            columns = [part.labels(rows[:, at : at + len(part.kinds())]) for part, at in self._placed_parts(0)]
+            columns = [
+                part.labels(rows[:, at : at + len(part.kinds())])
+                for part, at in self._placed_parts(0)
+            ]
             return list(map(self.named, *columns) if self.named else zip(*columns, strict=True))
         values = rows.view(np.float64) if isinstance(self.kind, types.Float) else rows
         values = values != 0 if self.kind == types.boolean else values
@@ -104,7 +115,11 @@ class Shape:
 
     def _rows(self, labels: Sequence[Any]) -> Ints:
         if self.parts:
-            return np.hstack([part._rows([x[n] for x in labels]) for n, part in enumerate(self.parts)])
+            return np.hstack(
+                [part._rows([x[n] for x in labels]) for n, part in enumerate(self.parts)]
+            )
         is_real = isinstance(self.kind, types.Float)
-        values = np.array(labels, np.float64 if is_real else np.int64).reshape(len(labels), len(self.kinds()))
+        values = np.array(labels, np.float64 if is_real else np.int64).reshape(
+            len(labels), len(self.kinds())
+        )
         return (values + 0).view(np.int64)  # adding 0 turns −0.0 into 0.0

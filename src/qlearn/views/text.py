@@ -12,7 +12,11 @@ WIDTH = 96
 def label(value: object) -> str:
     """A user's label, with anything that a terminal would obey spelled out instead."""
     text = str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )
 
 
 def figure(value: float, digits: int = 5) -> str:
@@ -56,6 +60,8 @@ def report(title: str, facts: Iterable[tuple[str, str]], *pictures: str | None) 
     lines = [label(title)]
     for name, fact in facts:
         first = f"  {name}".ljust(margin)
-        lines += textwrap.wrap(label(fact), WIDTH, initial_indent=first, subsequent_indent=" " * margin)
+        lines += textwrap.wrap(
+            label(fact), WIDTH, initial_indent=first, subsequent_indent=" " * margin
+        )
     blocks = [textwrap.indent(picture, "  ") for picture in pictures if picture]
     return "\n\n".join(["\n".join(lines), *blocks])

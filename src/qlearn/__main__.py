@@ -1,0 +1,3 @@
+from qlearn.cli import main
+
+main()

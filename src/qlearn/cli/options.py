@@ -1,0 +1,134 @@
+"""The command line's options, and their text as Python values."""
+
+import ast
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from qlearn.errors import QlearnError
+
+Source = Annotated[
+    str,
+    Argument(
+        metavar="PROBLEM",
+        help="A built-in name, a Gymnasium id, a map, a model table or FILE.py:NAME.",
+    ),
+]
+SavedPolicy = Annotated[Path, Argument(metavar="POLICY", help="A saved policy or run (.npz).")]
+Gamma = Annotated[float | None, Option(help="The discount. Default: the problem's own, or 0.99.")]
+MaxSteps = Annotated[int | None, Option(help="Cut episodes off after this many steps.")]
+Masks = Annotated[bool, Option(help="Honour Gymnasium's action masks.")]
+UseModel = Annotated[bool, Option(help="Use a Gymnasium environment's P table instead of step().")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--option", "-o", metavar="NAME=VALUE", help="For the problem, such as is_rainy=true."),
+]
+Seed = Annotated[int, Option(help="Fixes every random choice.")]
+Out = Annotated[
+    Path | None, Option(help="Save the result: .npz, or a plain table as .csv or .json.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the report.")]
+Horizon = Annotated[int | None, Option(help="Count only this many steps.")]
+Exploring = Annotated[float, Option(help="The chance of a random action at each step.")]
+Method = Annotated[str | None, Option(help="q-learning, sarsa or expected-sarsa.")]
+Decimal = Annotated[str | None, Option(help="'.' or ',', where a file's numbers leave it open.")]
+
+
+def count_option(description: str) -> Any:
+    return Option(metavar="COUNT", help=description)
+
+
+def schedule_option(description: str) -> Any:
+    examples = "A number, 'Decay(1, 0.1, steps=1e5)' or 'PerVisit(0.7)'."
+    return Option(metavar="SCHEDULE", help=f"{description} {examples}")
+
+
+def literal(text: str | None) -> Any:
+    """A number, flag or Python literal; anything else stays text."""
+    if text is None:
+        return None
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+
+
+def setting(text: str | None) -> Any:
+    """A literal, or one of the library's settings written as in Python: `Decay(1, 0, steps=100)`."""
+    import qlearn
+
+    if text is None or "(" not in text:
+        return literal(text)
+    kinds = {
+        name.lower(): getattr(qlearn, name)
+        for name in ("Decay", "PerVisit", "Replay", "Dyna", "PrioritisedSweeping")
+    }
+    try:
+        call: Any = ast.parse(text.strip().removeprefix("ql."), mode="eval").body
+        keywords = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+        return kinds[call.func.id.lower()](*map(ast.literal_eval, call.args), **keywords)
+    except QlearnError:
+        raise
+    except (
+        ValueError,
+        SyntaxError,
+        TypeError,
+        AttributeError,
+        KeyError,
+        MemoryError,
+        RecursionError,
+    ):
+        raise QlearnError(
+            f"Cannot read {text!r}. Write it like 0.1, 'Decay(1, 0.1, steps=1000)', 'PerVisit(0.7)' or 'Dyna(10)'."
+        ) from None
+
+
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    """NAME=VALUE items. A name that is repeated collects its values, with commas between."""
+    found: dict[str, str] = {}
+    for item in given or ():
+        name, equals, value = item.partition("=")
+        if not equals:
+            raise QlearnError(f"{option} takes NAME=VALUE, not {item!r}.")
+        found[name] = f"{found[name]},{value}" if name in found else value
+    return found
+
+
+def agent_from(method: str | None, **keywords: Any) -> Any:
+    """None if no option says anything about the agent."""
+    from qlearn import checks
+    from qlearn.learning.agents import AGENTS
+
+    given = {
+        name: value for name, value in keywords.items() if value is not None and value is not False
+    }
+    if method is None and not given:
+        return None
+    method = (method or "q-learning").lower().replace("_", "-")
+    if method not in AGENTS:
+        raise QlearnError(
+            f"There is no agent {method!r}.{checks.suggestion(method, AGENTS)} The agents are {', '.join(AGENTS)}."
+        )
+    if "target_epsilon" in given and method != "expected-sarsa":
+        raise QlearnError("--target-epsilon is for --agent expected-sarsa.")
+    return AGENTS[method](**given)
+
+
+def problem_from(
+    source: str,
+    gamma: float | None,
+    max_steps: int | None,
+    masks: bool,
+    model: bool,
+    settings: list[str] | None,
+) -> Any:
+    import qlearn
+
+    options = {
+        name.replace("-", "_"): literal(value)
+        for name, value in pairs("--option", settings).items()
+    }
+    return qlearn.load(
+        source, **{"gamma": gamma, "max_steps": max_steps, "masks": masks, "model": model} | options
+    )

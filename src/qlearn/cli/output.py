@@ -1,0 +1,68 @@
+"""Printing a result, as its report or as JSON, and saving it."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qlearn.errors import QlearnError
+from qlearn.files.atomic import check_destination
+
+_LONGEST_ARRAY = 1_000_000
+
+
+def check_out(out: Path | None, *inputs: Path | str) -> None:
+    """Before any work is done: the result can be written, and not over what it is made from."""
+    if out is not None:
+        check_destination(out)
+        for given in inputs:
+            if out.exists() and Path(given).exists() and out.samefile(given):
+                raise QlearnError(f"--out would overwrite {given}, which is this command's input.")
+
+
+def jsonable(value: Any) -> Any:
+    """JSON has no infinity or NaN: they become null, and so does an array of over a million entries."""
+    from qlearn.problems.labels import plain
+
+    if hasattr(value, "tolist"):
+        return jsonable(value.tolist()) if value.size <= _LONGEST_ARRAY else None
+    if isinstance(value, dict):
+        return {key: jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else plain(value)
+
+
+def policy_as_json(policy: Any) -> dict[str, Any]:
+    """State → action. The parts of a state are joined by commas, as `qlearn act` takes them."""
+    from qlearn.problems.labels import plain
+
+    table, found = policy.table, {}
+    for state, choice in zip(map(plain, table.states), table.choices.tolist(), strict=True):
+        if choice >= 0:
+            key = ",".join(map(str, state)) if isinstance(state, tuple) else str(state)
+            found[repr(state) if key in found else key] = table.actions[choice]
+    return found
+
+
+def show(text: object) -> None:
+    """A console that lacks arrows gets escapes, not an error."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(str(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def show_json(facts: dict[str, Any]) -> None:
+    print(json.dumps(jsonable(facts)))
+
+
+def attributes(result: Any, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
+
+
+def save(result: Any, out: Path | None, quietly: bool) -> None:
+    if out is not None:
+        result.save(out)
+        if not quietly:
+            show(f"Saved to {out}\n")

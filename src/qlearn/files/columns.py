@@ -1,0 +1,246 @@
+"""Reading chosen columns of one or more tables into arrays. Logs and model tables both come this way."""
+
+import bisect
+import enum
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.errors import QlearnError
+from qlearn.files import cells
+from qlearn.files.tables import OVERFLOW, Table
+
+BLANK = -1
+_SAMPLE_ROWS = 200
+
+
+class Kind(enum.Enum):
+    LABEL = enum.auto()
+    NUMBER = enum.auto()
+    TIME = enum.auto()
+    KEY = enum.auto()
+    """Labels that are only compared, and are too many to list: episodes."""
+
+
+class Coded(NamedTuple):
+    """Columns of labels, as places in `labels`, or BLANK."""
+
+    labels: list[Any]
+    codes: list[Ints]
+
+
+class _Part:
+    """One table's share. Text is converted while it streams past, so that it is never all held."""
+
+    def __init__(
+        self,
+        table: Table,
+        columns: Mapping[str, str],
+        kinds: Mapping[str, Kind],
+        categories: pl.Categories,
+        decimal: str | None,
+    ) -> None:
+        self.table, self.columns, self._decimal = table, columns, decimal
+        sample = table.collect(table.frame.select(*set(columns.values())).head(_SAMPLE_ROWS))
+        wanted = [
+            self._quickly(sample[column], kinds[key], categories).alias(key)
+            for key, column in columns.items()
+        ]
+        if OVERFLOW in table.schema:
+            wanted.append(pl.col(OVERFLOW).str.strip_chars().ne("").fill_null(False))
+        frame = table.collect(table.frame.select(wanted))
+        if OVERFLOW in table.schema and frame[OVERFLOW].any():
+            raise QlearnError(
+                f"{table.place(int(frame[OVERFLOW].arg_true()[0]))} has more cells than the header. "
+                f"A cell that holds {table.separator!r} must be in quotes."
+            )
+        self.series = {
+            key: self._carefully(frame[key], kinds[key], column) for key, column in columns.items()
+        }
+        self.rows: Ints | None = None
+        """The rows that were kept, if any were empty."""
+        self._drop_empty_rows(categories)
+
+    def _quickly(self, sample: pl.Series, kind: Kind, categories: pl.Categories) -> pl.Expr:
+        """The conversion that suits clean cells. It gives null for others, which are then read again."""
+        column = pl.col(sample.name)
+        if sample.dtype.is_float():
+            column = column.fill_nan(None)
+        if kind == Kind.LABEL:
+            return column.cast(pl.String).cast(pl.Categorical(categories))
+        if sample.dtype.is_temporal() and kind != Kind.NUMBER:
+            return (
+                column.dt.epoch("us")
+                if sample.dtype in (pl.Date, pl.Datetime)
+                else column.to_physical()
+            )
+        target = pl.Float64 if kind == Kind.NUMBER or sample.dtype.is_float() else pl.Int64
+        if sample.dtype.is_numeric() or sample.dtype == pl.Boolean:
+            return (
+                column.cast(target, strict=False)
+                if kind != Kind.KEY or target == pl.Int64
+                else column.cast(pl.String)
+            )
+        clean = (
+            sample.cast(pl.String).cast(target, strict=False).null_count() == sample.null_count()
+        )
+        in_doubt = kind == Kind.NUMBER and (self._decimal == "," or self.table.separator == ";")
+        column = column.cast(pl.String)
+        return column.cast(target, strict=False) if clean and not in_doubt else column
+
+    def _carefully(self, series: pl.Series, kind: Kind, column: str) -> pl.Series:
+        if kind == Kind.LABEL:
+            return series
+        if series.dtype != pl.String:
+            if series.null_count() == 0:
+                return series
+            raw = pl.col(column).cast(pl.String)
+            if (
+                series.null_count()
+                == self.table.collect(self.table.frame.select(raw.null_count())).item()
+            ):
+                return series
+            series = self.table.collect(self.table.frame.select(raw)).to_series()
+        if kind == Kind.KEY:
+            names = series.str.strip_chars().str.strip_chars('"').replace("", None)
+            whole = names.str.strip_suffix(".0").str.strip_suffix(",0").cast(pl.Int64, strict=False)
+            return whole.fill_null(names.hash().reinterpret(signed=True)).set(names.is_null(), None)
+        try:
+            parse = cells.numbers if kind == Kind.NUMBER else cells.times
+            return parse(series, self._decimal, self.table.separator)
+        except cells.CellError as error:
+            raise QlearnError(
+                f"{self.table.place(error.row, column)}: {error.complaint}."
+            ) from None
+
+    def _drop_empty_rows(self, categories: pl.Categories) -> None:
+        blanks = [name for name in categories.to_series().drop_nulls() if not cells.tidy(name)]
+        if not blanks and any(series.null_count() == 0 for series in self.series.values()):
+            return
+        texts = [
+            pl.col(name).cast(pl.String).str.strip_chars().fill_null("")
+            for name in self.table.schema
+        ]
+        filled = pl.any_horizontal(~text.is_in(["", "NaN"]) for text in texts)
+        kept = self.table.collect(self.table.frame.select(filled)).to_series()
+        self.rows = kept.arg_true().to_numpy()
+        self.series = {key: series.filter(kept) for key, series in self.series.items()}
+
+    def __len__(self) -> int:
+        return len(next(iter(self.series.values())))
+
+
+class Columns:
+    """`sources` gives each table with its own column for each key. Only empty rows are left out."""
+
+    def __init__(
+        self,
+        sources: Sequence[tuple[Table, Mapping[str, str]]],
+        kinds: Mapping[str, Kind],
+        decimal: str | None = None,
+    ) -> None:
+        if decimal not in (None, ".", ","):
+            raise QlearnError(f"decimal must be '.' or ',', not {decimal!r}.")
+        self._categories = pl.Categories.random()
+        self._parts = [
+            _Part(table, columns, kinds, self._categories, decimal) for table, columns in sources
+        ]
+        self.bounds = list(itertools.accumulate(map(len, self._parts), initial=0))
+        """Where each table's rows begin, and last how many there are."""
+        if len(self) == 0:
+            raise QlearnError(f"{sources[0][0].name} has a header, but no rows.")
+        self._texts = [cells.tidy(name or "") for name in self._categories.to_series()]
+
+    def __len__(self) -> int:
+        return self.bounds[-1]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._parts[0].columns
+
+    def place(self, row: int | np.integer[Any], key: str | None = None) -> str:
+        number = bisect.bisect_right(self.bounds, row) - 1
+        part, own_row = self._parts[number], int(row) - self.bounds[number]
+        own_row = own_row if part.rows is None else int(part.rows[own_row])
+        return part.table.place(own_row, key and part.columns[key])
+
+    def refuse(self, row: int | np.integer[Any], key: str | None, complaint: str) -> NoReturn:
+        raise QlearnError(f"{self.place(row, key)}: {complaint}.")
+
+    def kept_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The first table's own cells, without its empty rows."""
+        rows = self._parts[0].rows
+        return frame if rows is None else frame[rows]
+
+    def require_filled(self, key: str, blank: Bools) -> None:
+        if blank.any():
+            self.refuse(blank.argmax(), key, "the cell is empty")
+
+    def _take(self, key: str) -> pl.Series:
+        """Each column can be taken once, which frees its memory."""
+        return pl.concat(
+            [part.series.pop(key).to_frame(key) for part in self._parts], how="vertical_relaxed"
+        )[key]
+
+    def numbers(self, key: str, *, blanks: bool = False) -> Floats:
+        """NaN for a blank, where `blanks` are allowed."""
+        series = self._take(key)
+        values: Floats = series.to_numpy()
+        if not np.isfinite(values).all():
+            if (odd := ~series.is_finite().fill_null(True).to_numpy()).any():
+                self.refuse(odd.argmax(), key, f"{values[odd.argmax()]} is not a finite number")
+            if not blanks:
+                self.require_filled(key, np.isnan(values))
+        return values
+
+    def order_keys(self, key: str) -> NDArray[Any]:
+        series = self._take(key)
+        if series.null_count():
+            self.require_filled(key, series.is_null().to_numpy())
+        return series.to_numpy()
+
+    def _codes(self, key: str) -> tuple[Ints, list[int]]:
+        """Places in the texts, with one past them for null; and the places of the filled cells."""
+        codes = self._take(key).to_physical().fill_null(len(self._texts))
+        return codes.to_numpy(), [
+            c for c in codes.unique().sort() if c < len(self._texts) and self._texts[c]
+        ]
+
+    def flags(self, key: str) -> Bools:
+        codes, used = self._codes(key)
+        meanings = np.full(len(self._texts) + 1, BLANK, np.int8)
+        for code in used:
+            meaning = cells.flag(self._texts[code])
+            meanings[code] = BLANK if meaning is None else meaning
+        values: NDArray[np.int8] = meanings.take(codes)
+        if values.min() == BLANK:
+            row = values.argmin()
+            cell = [*self._texts, ""][codes[row]]
+            self.refuse(
+                row,
+                key,
+                f"{cell!r} is not true or false (or yes, no, 1, 0)"
+                if cell
+                else "the cell is empty",
+            )
+        return values.view(bool)
+
+    def labels(self, *keys: str, as_text: bool = False) -> Coded:
+        """Columns that share one set of labels, such as a state and a next state. Labels are sorted."""
+        columns = [self._codes(key) for key in keys]
+        used = sorted({code for _, codes in columns for code in codes})
+        values: list[Any] = [self._texts[code] for code in used]
+        kinds = (part.table.schema[part.columns[key]] for part in self._parts for key in keys)
+        declared_text = all(part.table.typed for part in self._parts) and all(
+            kind in (pl.String, pl.Categorical, pl.Enum) for kind in kinds
+        )
+        values = values if declared_text or as_text else cells.labels(values)
+        labels = sorted(set(values))
+        places = {label: place for place, label in enumerate(labels)}
+        recode = np.full(len(self._texts) + 1, BLANK, np.int32)
+        recode[used] = [places[value] for value in values]
+        return Coded(labels, [recode.take(codes) for codes, _ in columns])

@@ -1,0 +1,120 @@
+"""A log's rows, split in two and counted by outcome."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qlearn.engine import tally
+from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.randomness import WORLD, scramble, stream
+from qlearn.offline.logs import CUT_OFF, Log
+from qlearn.planning.counted import Counts
+from qlearn.problems.state_columns import compact
+
+FEWEST_EPISODES = 40
+"""With fewer episodes than this, rows are held out instead of whole episodes."""
+
+
+def hold_out(log: Log, seed: int) -> Bools:
+    """About half of the rows, chosen without a look at what came of them."""
+    rng = stream(seed, WORLD)
+    if (
+        log.first_rows is not None
+        and log.episode_keys is not None
+        and len(log.first_rows) >= FEWEST_EPISODES
+    ):
+        held = scramble(log.episode_keys.astype(np.uint64) + rng.word) >> np.uint64(63)
+        return np.repeat(held.astype(bool), np.diff(log.first_rows, append=len(log)))
+    held_out = np.zeros(len(log), bool)
+    waiting = np.full(len(log.states) * len(log.actions), -1, np.int8)
+    tally.deal(log.state.astype(np.int64) * len(log.actions) + log.action, waiting, rng, held_out)
+    return held_out
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Counts over the log's states and one more, `unknown`, which stands for wherever it cannot say."""
+
+    counts: Counts
+    rows: Floats
+    """States × actions."""
+    inflation: Floats
+    """By pair: how much more uncertain its next state is than its number of rows suggests."""
+
+    @property
+    def unknown(self) -> int:
+        return self.counts.states - 1
+
+    def targets(self, gamma: float, values: Floats) -> Floats:
+        """For each outcome: its reward, plus the discounted value of where it leads."""
+        targets: Floats = self.counts.rewards + gamma * values[self.counts.successors]
+        return targets
+
+    def means(self, targets: Floats) -> Floats:
+        """By pair, as states × actions; 0 where there are no rows."""
+        totals = self.counts.pair_totals(self.counts.counts * targets).reshape(self.rows.shape)
+        return totals / np.maximum(self.rows, 1)
+
+    def variances(self, targets: Floats) -> Floats:
+        """Of one row's target, by pair. A few rows can agree by luck, so each pair also gets one
+        imagined row as noisy as the log is on average."""
+        counts = self.counts
+        deviations = targets - self.means(targets).ravel()[counts.pairs]
+        scatter = (
+            counts.pair_totals(counts.counts * deviations**2 + counts.scatter) * self.inflation
+        )
+        freedom = np.maximum(self.rows - 1, 0)
+        typical = scatter.sum() / freedom.sum() if freedom.any() else targets.var()
+        variances: Floats = (scatter.reshape(self.rows.shape) + typical) / (freedom + 1)
+        return variances
+
+
+class Halves(NamedTuple):
+    choosing: Evidence
+    held_out: Evidence
+    whole: Evidence
+
+
+def count(log: Log, held_out: Bools) -> Halves:
+    states, actions = len(log.states) + 1, len(log.actions)
+    end, width = states, states + 1
+    keys = log.state.astype(np.int64 if states * actions * width >= 2**31 else np.int32)
+    keys *= actions
+    keys += log.action
+    keys *= width
+    keys += np.where(
+        log.terminated, end, np.where(log.next_state == CUT_OFF, end - 1, log.next_state)
+    ).astype(np.int32, copy=False)
+    distinct, cells = compact(keys, states * actions * width)
+    sums = np.zeros((2, len(distinct), 3))
+    tally.tally(cells.astype(np.int32, copy=False), held_out, np.require(log.reward, float), sums)
+    pairs, successors = np.divmod(distinct.astype(np.int64), width)
+    halves = sums[0].T, sums[1].T
+    return Halves(
+        *(_evidence(states, actions, pairs, successors, *x) for x in (*halves, _merged(*halves)))
+    )
+
+
+def _merged(one: Floats, other: Floats) -> Floats:
+    """Two sets of (count, mean, scatter) as one."""
+    total, gap = one[0] + other[0], other[1] - one[1]
+    share = other[0] / np.maximum(total, 1e-300)
+    return np.array([total, one[1] + gap * share, one[2] + other[2] + gap**2 * one[0] * share])
+
+
+def _evidence(states: int, actions: int, pairs: Ints, successors: Ints, *sums: Floats) -> Evidence:
+    """A row that was cut off counts as its reward and a survival: it is shared out among the next
+    states that its pair's other rows show. If they show none, it leads to the unknown state."""
+    stats, size = np.array(sums), states * actions
+    cut, seen = successors == states - 1, successors < states - 1
+    by_pair = np.zeros((3, size))
+    by_pair[:, pairs[cut]] = stats[:, cut]
+    located = np.bincount(pairs[seen], stats[0, seen], size)
+    share = np.where(seen, stats[0] / np.maximum(located[pairs], 1), 0.0)
+    extra = by_pair[:, pairs]
+    stats = _merged(stats, np.array([extra[0] * share, extra[1], extra[2] * share]))
+    kept = (stats[0] > 0) & ~(cut & (located[pairs] > 0))
+    counts = Counts(states, actions, pairs[kept], successors[kept], *stats[:, kept])
+    rows = counts.pair_totals(counts.counts).round().reshape(states, actions)
+    return Evidence(counts, rows, 1 + by_pair[0] / np.maximum(located, 1) * (located > 0))

@@ -1,0 +1,99 @@
+"""`fit`: a policy from a log of decisions."""
+
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qlearn import checks
+from qlearn.engine.table import MAX_ACTIONS
+from qlearn.errors import QlearnError
+from qlearn.offline import evidence
+from qlearn.offline.assessment import Assessment
+from qlearn.offline.choosing import Solver, choose, solve_counted
+from qlearn.offline.logs import Bins, Log, read_log
+from qlearn.offline.result import Basis, Fit
+
+if TYPE_CHECKING:
+    from qlearn.learning.agents import Agent
+
+FEWEST_ROWS_TO_SPLIT = 20
+_LONE_SHARE = 0.8
+
+
+def fit(
+    log: Any,
+    *,
+    gamma: float,
+    columns: Mapping[str, Any] | None = None,
+    bins: Bins = None,
+    seed: int = 0,
+    caution: float = 1.0,
+    agent: "Agent | None" = None,
+    updates: int | None = None,
+    decimal: str | None = None,
+) -> Fit:
+    """Choose a policy on half of a log's episodes, and estimate its value on the other half.
+
+    log: a path, a data frame, a dict of columns, or a list of them.
+    columns: headers by role, such as {"state": ["tier", "age"], "reward": "profit"}.
+    bins: for numeric state columns, {"age": 5} or {"age": [30, 50]}; or one count for all.
+    caution: scales the evidence needed to depart from the log's usual action; 0 needs none.
+    agent: replay the rows through this agent, for so many `updates`, instead of solving.
+    decimal: "." or ",", where the numbers themselves leave it open.
+    """
+    gamma, seed = checks.number("gamma", gamma, 0, 1), checks.seed(seed)
+    caution, updates = (
+        checks.number("caution", caution, 0),
+        checks.optional_whole("updates", updates),
+    )
+    if agent is not None:
+        from qlearn.learning.agents import require_agent
+        from qlearn.offline import replaying
+
+        replaying.require_suitable(require_agent(agent))
+    elif updates is not None:
+        raise QlearnError("updates is for replay: give an agent too, such as ql.QLearning().")
+    rows = read_log(log, columns, bins, decimal)
+    _require_usable(rows, gamma)
+
+    tiny = len(rows) < FEWEST_ROWS_TO_SPLIT
+    held_out = np.zeros(len(rows), bool) if tiny else evidence.hold_out(rows, seed)
+    choosing, testing, whole = evidence.count(rows, held_out)
+    basis = Basis.TOO_FEW if tiny else Basis.HELD_OUT
+    if np.count_nonzero(whole.rows, axis=1).max() == 1:
+        testing, basis = whole, Basis.NO_CHOICE
+
+    solver: Solver = solve_counted
+    if agent is not None:
+        updates = updates or replaying.DEFAULT_UPDATES
+        solver = functools.partial(replaying.replay_rows, rows, ~held_out, agent, updates, seed)
+    first_states = rows.state if rows.first_rows is None else rows.state[rows.first_rows]
+    starts = np.bincount(first_states, minlength=len(whole.rows)).astype(float)
+    choices = choose(choosing, whole.rows, starts / starts.sum(), gamma, caution, solver)
+    reward_range = float(rows.reward.min()), float(rows.reward.max())
+    return Fit(
+        rows, choices, Assessment(choices, testing, whole, starts, gamma, reward_range), basis
+    )
+
+
+def _require_usable(log: Log, gamma: float) -> None:
+    visits = np.bincount(log.state)
+    if len(log) >= FEWEST_ROWS_TO_SPLIT and np.count_nonzero(visits == 1) >= _LONE_SHARE * len(log):
+        numeric = [column.name for column in log.coding.columns if not column.is_text]
+        example = (
+            f", such as bins={{{numeric[0]!r}: 5}} or --bins {numeric[0]}=5" if numeric else ""
+        )
+        raise QlearnError(
+            f"Nearly every state in {log.name} occurs once ({len(visits):,} states in {len(log):,} "
+            f"rows), so there is nothing to compare. Group numbers with bins{example}, or leave "
+            "identifiers out of the state."
+        )
+    checks.whole("The number of actions", len(log.actions), 1, MAX_ACTIONS)
+    size = f"A table of {len(log.states):,} states and {len(log.actions):,} actions"
+    checks.fits_in_memory(size, 160 * len(log.states) * len(log.actions))
+    if gamma == 1 and not log.terminated.any():
+        raise QlearnError(
+            "No episode in the log ends, so with gamma = 1 values have no limit. Use a gamma below 1."
+        )

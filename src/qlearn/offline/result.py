@@ -1,0 +1,210 @@
+"""The result of `fit`, and what it says about the strength of the evidence."""
+
+import enum
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from qlearn.engine.arrays import Floats, Ints
+from qlearn.files.atomic import PathLike
+from qlearn.offline.assessment import Assessment
+from qlearn.offline.logs import Log
+from qlearn.policies.policy import Policy
+from qlearn.policies.value_table import UNKNOWN, ValueTable
+from qlearn.problems.labels import Label
+from qlearn.views import text
+
+_SHOWN_STATES, _SHOWN_NEEDS = 15, 5
+ASSUMPTION = (
+    "the state holds all that drove the logged decisions. If those who decided knew more than the "
+    "log shows, these figures can be wrong by any amount"
+)
+
+
+class Basis(enum.Enum):
+    HELD_OUT = "chosen on half of the log, and estimated on the other half"
+    NO_CHOICE = "the log shows one action in each state, so the policy is the log's own"
+    TOO_FEW = (
+        "too few rows to hold any out, so the value shown is only that of the logged behaviour"
+    )
+
+
+class Need(NamedTuple):
+    """Where more rows would help. `action` is None for a state that the log never left."""
+
+    state: Label
+    action: Label
+    rows: int
+
+
+class Fit:
+    """`value` and `interval` (95%) are the policy's; `gain` is `value` less `logged_value`."""
+
+    def __init__(self, log: Log, choices: Ints, assessment: Assessment, basis: Basis) -> None:
+        self._name, self._states, self._actions = log.name, log.states, log.actions
+        self._assessment, self._basis, self._choices = assessment, basis, choices
+        self.gamma, self.rows = assessment.own.gamma, len(log)
+        self.episodes = None if log.first_rows is None else len(log.first_rows)
+        self.value, self.interval = assessment.value, assessment.interval
+        self.logged_value = assessment.logged_value
+        self.gain, self.gain_interval = self.value - self.logged_value, assessment.gain_interval
+        self._counts = assessment.logged.evidence.rows.astype(np.int64)
+        names = tuple(column.name for column in log.coding.columns)
+        table = ValueTable(
+            log.states,
+            log.actions,
+            self._action_values()[:-1],
+            choices[:-1],
+            self._counts[:-1],
+            state_columns=names,
+            coding=log.coding,
+        )
+        self.policy = Policy(table)
+
+    def _action_values(self) -> Floats:
+        """From the held-out rows, or from all rows for a pair that has none there."""
+        own, whole = self._assessment.own, self._assessment.logged.evidence
+        values = self._assessment.logged.values if own.missing.all() else own.values
+        held_out, everything = (
+            x.means(x.targets(self.gamma, values)) for x in (own.evidence, whole)
+        )
+        return np.where(
+            own.evidence.rows > 0, held_out, np.where(whole.rows > 0, everything, -np.inf)
+        )
+
+    def save(self, path: PathLike) -> None:
+        self.policy.save(path)
+
+    @functools.cached_property
+    def needs(self) -> list[Need]:
+        """By what knowing a pair's true value is expected to gain, which also counts how often its
+        state comes up. States that the log entered and never left come first."""
+        own, logged = self._assessment.own, self._assessment.logged
+        whole, visits = logged.evidence, (own.visits + logged.visits) / 2
+        unleft = np.flatnonzero((self._choices == UNKNOWN)[:-1] & (visits[:-1] > 1e-3))
+        needs = [Need(self._states[s], None, 0) for s in unleft[np.argsort(-visits[unleft])][:2]]
+
+        targets, chosen = (
+            whole.targets(self.gamma, own.values),
+            (np.arange(len(visits)), self._choices),
+        )
+        means, noise = whole.means(targets), whole.variances(targets) / np.maximum(whole.rows, 1)
+        spread = np.sqrt(noise + noise[chosen][:, None])
+        lead = np.abs(means - means[chosen][:, None]) / np.maximum(spread, 1e-100)
+        lead = np.minimum(lead, 30.0)
+        doubt = spread * (np.exp(-(lead**2) / 2) / np.sqrt(2 * np.pi) - lead * special.ndtr(-lead))
+        worth = (
+            visits[:, None]
+            * (doubt + np.maximum(means - means[chosen][:, None], 0))
+            * (whole.rows > 0)
+        )
+        worth[chosen] = 0
+        floor = 1e-4 * max(abs(self.value), abs(self.gain))
+        for pair in np.argsort(-worth, axis=None, kind="stable")[: _SHOWN_NEEDS - len(needs)]:
+            state, action = divmod(int(pair), worth.shape[1])
+            if worth[state, action] > floor:
+                thinner = min(action, self._choices[state], key=lambda a: self._counts[state, a])
+                needs.append(
+                    Need(
+                        self._states[state],
+                        self._actions[thinner],
+                        int(self._counts[state, thinner]),
+                    )
+                )
+        return list(dict.fromkeys(needs))
+
+    def _recommendations(self) -> str:
+        counts, table = self._counts, self.policy.table
+        known = np.flatnonzero(self._choices != UNKNOWN)
+        shown = np.sort(
+            known[np.argsort(-counts[known].sum(axis=1), kind="stable")[:_SHOWN_STATES]]
+        )
+        several = len(names := table.column_names()) > 1
+        lines: list[tuple[object, ...]] = [
+            (*names, "action", "its rows", "all rows", "usual action")
+        ]
+        for state in shown:
+            choice, usual, label = self._choices[state], counts[state].argmax(), self._states[state]
+            same = counts[state, choice] == counts[state, usual]
+            figures = f"{counts[state, choice]:,}", f"{counts[state].sum():,}"
+            lines.append(
+                (
+                    *(label if several else [label]),
+                    self._actions[choice],
+                    *figures,
+                    "same" if same else self._actions[usual],
+                )
+            )
+        more = (
+            f"\n… and {len(known) - len(shown):,} rarer states" if len(known) > len(shown) else ""
+        )
+        return text.table(lines) + more
+
+    def _gaps(self) -> list[tuple[str, str]]:
+        own, facts = self._assessment.own, []
+        if unleft := int(np.count_nonzero(self._choices[:-1] == UNKNOWN)):
+            facts.append(
+                (
+                    "Unknown",
+                    f"{text.count(unleft, 'state')} never left in the log: the policy has no action there",
+                )
+            )
+        if self._basis != Basis.TOO_FEW and (share := float(own.visits[own.missing].sum())) > 1e-4:
+            facts.append(
+                (
+                    "Unmeasured",
+                    f"{text.percent(min(share, 1))} of episodes reach a step that the estimate has no rows for; the intervals allow for it",
+                )
+            )
+        return facts
+
+    def __repr__(self) -> str:
+        counts, known = self._counts, np.flatnonzero(self._choices != UNKNOWN)
+        changed = int(
+            np.count_nonzero(counts[known, self._choices[known]] < counts[known].max(axis=1))
+        )
+        low, high = self.gain_interval
+        verdict = (
+            "better than the log"
+            if low > 0
+            else "worse than the log"
+            if high < 0
+            else "no clear difference"
+        )
+        start = (
+            "from the log's own starts"
+            if self.episodes
+            else "averaged over the rows' states, as they form no episodes"
+        )
+        needs = [
+            f"state {n.state!r}, which was never left"
+            if n.action is None
+            else f"{n.action!r} in {n.state!r} ({text.count(n.rows, 'row')})"
+            for n in self.needs
+        ]
+        facts = [
+            ("Value", f"{text.figure(self.value)} ({text.interval(self.interval)}), {start}"),
+            ("Logged", text.figure(self.logged_value)),
+            (
+                "Gain",
+                f"{text.figure(self.gain, 4)} ({text.interval(self.gain_interval)}): {verdict}",
+            ),
+            ("Basis", self._basis.value),
+            (
+                "Departs",
+                f"from the usual action in {changed:,} of {text.count(len(known), 'state')}",
+            ),
+            *self._gaps(),
+            (
+                "More data",
+                "would help most on " + "; ".join(needs)
+                if needs
+                else "is unlikely to change the choice among the actions logged",
+            ),
+            ("Assumes", ASSUMPTION),
+        ]
+        episodes = f", {text.count(self.episodes, 'episode')}" if self.episodes else ""
+        title = f"Fit to {self._name} ({text.count(self.rows, 'row')}{episodes}, gamma {self.gamma:.12g})"
+        return text.report(title, facts, self._recommendations())
