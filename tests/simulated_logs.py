@@ -35,6 +35,10 @@ def random_world(rng, states=8, actions=3, habit="random", noise=1.0):
     start = rng.dirichlet(np.ones(states))
     world = World(moves, rng.normal(0.5, 0.5, (states, actions)), noise, None, start, 0.95)
     usual = world.best_choices() if habit == "expert" else rng.integers(actions, size=states)
+    if habit == "sensible":  # knows the values roughly
+        values = world.value(np.eye(actions)[world.best_choices()])
+        q = world.rewards + world.gamma * moves[..., :-1] @ values
+        usual = (q + rng.normal(0, 0.5, q.shape)).argmax(axis=1)
     share = 0.0 if habit == "uniform" else 0.7
     return world._replace(behaviour=share * np.eye(actions)[usual] + (1 - share) / actions)
 
@@ -83,6 +87,7 @@ CASES = {
     "rich: 3,000 episodes": Case(random_world, 3000),
     "thin, 40 states": Case(lambda rng: random_world(rng, states=40), 100),
     "thin, actions at random": Case(lambda rng: random_world(rng, habit="uniform"), 60),
+    "thin, by someone sensible": Case(lambda rng: random_world(rng, habit="sensible"), 60),
     "thin, by an expert": Case(lambda rng: random_world(rng, habit="expert"), 60),
     "one-row episodes": Case(random_world, 600, cut=1),
     "cut off after 3 rows, no next_state": Case(random_world, 300, 3, False),
@@ -93,7 +98,8 @@ CASES = {
 
 def trial(case, logs):
     """The shares of logs whose value and gain were covered, and whose policy was worse than the
-    logged behaviour; and the mean share of the possible gain that was won."""
+    logged behaviour, and worse than both that and its usual actions; and the mean share of the
+    possible gain that was won."""
     results = []
     for seed in range(logs):
         rng = np.random.default_rng(seed)
@@ -108,5 +114,7 @@ def trial(case, logs):
         )
         covered = fit.interval[0] <= value <= fit.interval[1]
         gain_covered = fit.gain_interval[0] <= value - logged <= fit.gain_interval[1]
-        results.append((covered, gain_covered, value < logged, (value - logged) / (best - logged)))
+        habit = world.start @ world.value(one_hot[usual])
+        worse = value < logged, value < min(logged, habit - 1e-9)
+        results.append((covered, gain_covered, *worse, (value - logged) / (best - logged)))
     return np.mean(results, axis=0)

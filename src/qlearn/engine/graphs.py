@@ -1,6 +1,6 @@
-"""Walks over a model's graph that SciPy does not offer, or not within a large model's memory."""
+"""Walks over a model's graph that SciPy does not offer, or only slowly."""
 
-from qlearn.engine.arrays import Bools, Ints, wide
+from qlearn.engine.arrays import Bools, Floats, Ints, at, wide
 from qlearn.engine.bellman import Model
 from qlearn.engine.compiler import kernel
 
@@ -69,3 +69,46 @@ def abandon(
                 if left[pair // actions] == 0:
                     lost[lost_count] = pair // actions
                     lost_count += 1
+
+
+@kernel
+def reorder(model: Model, order: Ints, places: Ints, copy: Model) -> None:
+    """Copy the rows of the states in `order`, with each successor renumbered by `places`."""
+    filled = 0
+    for place in range(len(order)):
+        for action in range(model.actions):
+            old, new = at(order[place] * model.actions + action), at(place * model.actions + action)
+            copy.starts[new], copy.rewards[new] = filled, model.rewards[old]
+            for entry in range(at(model.starts[old]), at(model.starts[old + at(1)])):
+                copy.successors[at(filled)] = places[model.successors[entry]]
+                copy.probabilities[at(filled)] = model.probabilities[entry]
+                filled += 1
+    copy.starts[len(copy.rewards)] = filled
+
+
+@kernel
+def bandwidth(model: Model, limit: int) -> int:
+    """How far apart a state and a successor can be in number; past `limit`, the search stops."""
+    states, widest = len(model.terminal), 0
+    for state in range(states):
+        for entry in range(model.starts[state * model.actions], model.starts[(state + 1) * model.actions]):
+            successor = wide(model.successors[entry])
+            widest = max(widest, abs(successor - state) if successor < states else 0)
+        if widest > limit:
+            break
+    return widest
+
+
+@kernel
+def fill_band(chain: Model, gamma: float, end_value: float, band: Floats, totals: Floats) -> None:
+    """The chain's equations in LAPACK's banded layout. `band` must hold the identity matrix."""
+    states, middle = len(chain.terminal), len(band) // 2
+    for state in range(states):
+        if not chain.terminal[state]:
+            totals[state] = chain.rewards[state]
+            for entry in range(chain.starts[state], chain.starts[state + 1]):
+                successor, weight = wide(chain.successors[entry]), gamma * chain.probabilities[entry]
+                if successor == states:
+                    totals[state] += weight * end_value
+                else:
+                    band[middle + state - successor, successor] -= weight

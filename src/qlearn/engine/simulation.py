@@ -92,9 +92,11 @@ class SimulatorWorld(NamedTuple):
         new = wide(self.count[0])
         digest = np.uint64(0)
         for place in range(self.width):
-            digest = scramble(digest + np.uint64(self.keys[at(new * self.width + place)]))
+            word = np.uint64(self.keys[at(new * self.width + place)])
+            # One multiplication a word is all there is time for. The shift brings a float's bits down.
+            digest = (digest + (word ^ (word >> np.uint64(32)))) * np.uint64(0x9E3779B97F4A7C15)
         last = len(self.buckets) - 1
-        bucket = wide(digest) & last
+        bucket = wide(digest >> np.uint64(32)) & last
         while self.buckets[at(bucket)] != 0:
             known = wide(self.buckets[at(bucket)]) - 1
             if self.same_rows(known, new):

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.grouping import look_up, present_among
 from qlearn.errors import QlearnError
 from qlearn.files import cells
 from qlearn.files.tables import OVERFLOW, Table
@@ -34,6 +35,15 @@ class Coded(NamedTuple):
     codes: list[Ints]
 
 
+def _require_no_overflow(table: Table) -> None:
+    filled = table.collect(table.frame.select(pl.col(OVERFLOW).str.strip_chars() != ""))
+    for row in filled.to_series().arg_true()[:1]:
+        raise QlearnError(
+            f"{table.place(row)} has more cells than the header. A cell that holds "
+            f"{table.separator!r} must be in quotes."
+        )
+
+
 class _Part:
     """One table's share. Text is converted while it streams past, so that it is never all held."""
 
@@ -52,13 +62,10 @@ class _Part:
             for key, column in columns.items()
         ]
         if OVERFLOW in table.schema:
-            wanted.append(pl.col(OVERFLOW).str.strip_chars().ne("").fill_null(False))
+            wanted.append(pl.col(OVERFLOW).is_not_null())
         frame = table.collect(table.frame.select(wanted))
         if OVERFLOW in table.schema and frame[OVERFLOW].any():
-            raise QlearnError(
-                f"{table.place(int(frame[OVERFLOW].arg_true()[0]))} has more cells than the header. "
-                f"A cell that holds {table.separator!r} must be in quotes."
-            )
+            _require_no_overflow(table)
         self.series = {
             key: self._carefully(frame[key], kinds[key], column) for key, column in columns.items()
         }
@@ -205,10 +212,9 @@ class Columns:
 
     def _codes(self, key: str) -> tuple[Ints, list[int]]:
         """Places in the texts, with one past them for null; and the places of the filled cells."""
-        codes = self._take(key).to_physical().fill_null(len(self._texts))
-        return codes.to_numpy(), [
-            c for c in codes.unique().sort() if c < len(self._texts) and self._texts[c]
-        ]
+        codes = self._take(key).to_physical().fill_null(len(self._texts)).to_numpy()
+        present = present_among(codes, len(self._texts) + 1)
+        return codes, [code for code in np.flatnonzero(present[:-1]).tolist() if self._texts[code]]
 
     def flags(self, key: str) -> Bools:
         codes, used = self._codes(key)
@@ -216,7 +222,7 @@ class Columns:
         for code in used:
             meaning = cells.flag(self._texts[code])
             meanings[code] = BLANK if meaning is None else meaning
-        values: NDArray[np.int8] = meanings.take(codes)
+        values: NDArray[np.int8] = look_up(meanings, codes)
         if values.min() == BLANK:
             row = values.argmin()
             cell = [*self._texts, ""][codes[row]]
@@ -243,4 +249,4 @@ class Columns:
         places = {label: place for place, label in enumerate(labels)}
         recode = np.full(len(self._texts) + 1, BLANK, np.int32)
         recode[used] = [places[value] for value in values]
-        return Coded(labels, [recode.take(codes) for codes, _ in columns])
+        return Coded(labels, [look_up(recode, codes) for codes, _ in columns])

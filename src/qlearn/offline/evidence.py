@@ -7,10 +7,11 @@ import numpy as np
 
 from qlearn.engine import tally
 from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.grouping import compact
 from qlearn.engine.randomness import WORLD, scramble, stream
-from qlearn.offline.logs import CUT_OFF, Log
+from qlearn.engine.threads import in_slices
+from qlearn.offline.logs import Log
 from qlearn.planning.counted import Counts
-from qlearn.problems.state_columns import compact
 
 FEWEST_EPISODES = 40
 """With fewer episodes than this, rows are held out instead of whole episodes."""
@@ -78,21 +79,17 @@ class Halves(NamedTuple):
 
 def count(log: Log, held_out: Bools) -> Halves:
     states, actions = len(log.states) + 1, len(log.actions)
-    end, width = states, states + 1
-    keys = log.state.astype(np.int64 if states * actions * width >= 2**31 else np.int32)
-    keys *= actions
-    keys += log.action
-    keys *= width
-    keys += np.where(
-        log.terminated, end, np.where(log.next_state == CUT_OFF, end - 1, log.next_state)
-    ).astype(np.int32, copy=False)
+    width = states + 1
+    keys = np.empty(len(log), np.int64)
+    columns = log.state, log.action, log.next_state, log.terminated
+    in_slices(tally.outcome_keys, len(log), len(log), *columns, states, actions, keys)
     distinct, cells = compact(keys, states * actions * width)
     sums = np.zeros((2, len(distinct), 3))
     tally.tally(cells.astype(np.int32, copy=False), held_out, np.require(log.reward, float), sums)
     pairs, successors = np.divmod(distinct.astype(np.int64), width)
-    halves = sums[0].T, sums[1].T
+    halves = sums[0].T.copy(), sums[1].T.copy()
     return Halves(
-        *(_evidence(states, actions, pairs, successors, *x) for x in (*halves, _merged(*halves)))
+        *(_evidence(states, actions, pairs, successors, x) for x in (*halves, _merged(*halves)))
     )
 
 
@@ -103,18 +100,20 @@ def _merged(one: Floats, other: Floats) -> Floats:
     return np.array([total, one[1] + gap * share, one[2] + other[2] + gap**2 * one[0] * share])
 
 
-def _evidence(states: int, actions: int, pairs: Ints, successors: Ints, *sums: Floats) -> Evidence:
+def _evidence(states: int, actions: int, pairs: Ints, successors: Ints, stats: Floats) -> Evidence:
     """A row that was cut off counts as its reward and a survival: it is shared out among the next
     states that its pair's other rows show. If they show none, it leads to the unknown state."""
-    stats, size = np.array(sums), states * actions
-    cut, seen = successors == states - 1, successors < states - 1
-    by_pair = np.zeros((3, size))
-    by_pair[:, pairs[cut]] = stats[:, cut]
-    located = np.bincount(pairs[seen], stats[0, seen], size)
-    share = np.where(seen, stats[0] / np.maximum(located[pairs], 1), 0.0)
-    extra = by_pair[:, pairs]
-    stats = _merged(stats, np.array([extra[0] * share, extra[1], extra[2] * share]))
-    kept = (stats[0] > 0) & ~(cut & (located[pairs] > 0))
-    counts = Counts(states, actions, pairs[kept], successors[kept], *stats[:, kept])
+    size, inflation = states * actions, np.ones(states * actions)
+    cut, kept = successors == states - 1, stats[0] > 0
+    if cut.any():
+        by_pair, seen = np.zeros((3, size)), successors < states - 1
+        by_pair[:, pairs[cut]] = stats[:, cut]
+        located = np.bincount(pairs[seen], stats[0, seen], size)
+        share = np.where(seen, stats[0] / np.maximum(located[pairs], 1), 0.0)
+        extra = by_pair[:, pairs]
+        stats = _merged(stats, np.array([extra[0] * share, extra[1], extra[2] * share]))
+        kept &= ~(cut & (located[pairs] > 0))
+        inflation += by_pair[0] / np.maximum(located, 1) * (located > 0)
+    counts = Counts(states, actions, pairs[kept], successors[kept], *(x[kept] for x in stats))
     rows = counts.pair_totals(counts.counts).round().reshape(states, actions)
-    return Evidence(counts, rows, 1 + by_pair[0] / np.maximum(located, 1) * (located > 0))
+    return Evidence(counts, rows, inflation)

@@ -78,15 +78,21 @@ def fit(
     )
 
 
+def _mostly_lone_states(log: Log) -> bool:
+    many = _LONE_SHARE * len(log)
+    if len(log) < FEWEST_ROWS_TO_SPLIT or len(log.states) < many:
+        return False
+    return bool(np.count_nonzero(np.bincount(log.state) == 1) >= many)
+
+
 def _require_usable(log: Log, gamma: float) -> None:
-    visits = np.bincount(log.state)
-    if len(log) >= FEWEST_ROWS_TO_SPLIT and np.count_nonzero(visits == 1) >= _LONE_SHARE * len(log):
+    if _mostly_lone_states(log):
         numeric = [column.name for column in log.coding.columns if not column.is_text]
         example = (
             f", such as bins={{{numeric[0]!r}: 5}} or --bins {numeric[0]}=5" if numeric else ""
         )
         raise QlearnError(
-            f"Nearly every state in {log.name} occurs once ({len(visits):,} states in {len(log):,} "
+            f"Nearly every state in {log.name} occurs once ({len(log.states):,} states in {len(log):,} "
             f"rows), so there is nothing to compare. Group numbers with bins{example}, or leave "
             "identifiers out of the state."
         )

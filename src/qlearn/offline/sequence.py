@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from qlearn.engine.arrays import Bools, Ints
+from qlearn.engine.grouping import grouped, look_up
 from qlearn.files.columns import BLANK, Columns
 
 _CHAINED_SHARE = 0.6
@@ -67,7 +68,7 @@ class Sequencing:
         )
 
     def sorted(self, column: NDArray[Any]) -> NDArray[Any]:
-        return column if self._order is None else column[self._order]
+        return column if self._order is None else look_up(column, self._order)
 
     def _refuse(self, place: Any, key: str, complaint: str) -> None:
         self._read.refuse(place if self._order is None else self._order[place], key, complaint)
@@ -115,7 +116,12 @@ def _chronology(episode: NDArray[Any] | None, time: NDArray[Any] | None) -> Ints
     if not keys or _is_sorted(list(keys.values())):
         return None
     if time is not None and _is_sorted([key[::-1] for key in keys.values()]):
-        return np.arange(len(time))[::-1]
+        return np.arange(len(time) - 1, -1, -1)
+    if episode is not None:  # an export is usually in order of time, one way or the other
+        if time is None or _is_sorted([time]):
+            return grouped(episode)
+        if _is_sorted([time[::-1]]):
+            return len(time) - 1 - grouped(episode[::-1].copy())
     order: Ints = (
         pl.DataFrame(keys)
         .select(pl.arg_sort_by(list(keys), maintain_order=True))

@@ -1,5 +1,6 @@
 """A model counted from experience, to solve as it is or with its evidence resampled."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +23,15 @@ class Counts:
     scatter: Floats
     """The sums of the rewards' squared distances from those means."""
 
+    @functools.cached_property
+    def _starts(self) -> Ints:
+        sizes = np.bincount(self.pairs, minlength=self.states * self.actions)
+        return np.concatenate([[0], np.cumsum(sizes)])
+
     def pair_totals(self, values: Floats) -> Floats:
-        totals: Floats = np.bincount(self.pairs, values, self.states * self.actions).astype(float)
+        totals = np.zeros(self.states * self.actions)
+        filled = self._starts[1:] > self._starts[:-1]
+        totals[filled] = np.add.reduceat(values, self._starts[:-1][filled]) if len(values) else 0
         return totals
 
     def model(self, allowed: Bools | None = None) -> Model:
@@ -44,8 +52,7 @@ class Counts:
         terminal = ~usable.reshape(self.states, self.actions).any(axis=1)
         expected = np.where(usable, self.pair_totals(chances * rewards), -np.inf)
         expected.reshape(self.states, self.actions)[terminal] = 0.0
-        starts = np.concatenate([[0], np.cumsum(np.bincount(self.pairs, minlength=len(totals)))])
         successors = self.successors.astype(np.uint32)
         return Model(
-            starts.astype(np.uint32), successors, chances, expected, terminal, self.actions, False
+            self._starts.astype(np.uint32), successors, chances, expected, terminal, self.actions, False
         )

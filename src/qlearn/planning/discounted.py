@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qlearn.engine import bellman
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError
@@ -27,15 +26,12 @@ from qlearn.planning.models import (
     largest,
     rounding_factor,
 )
-from qlearn.planning.ordering import upstream_order
 
 _SOLVED_TO_ROUNDING = 50_000
 """With up to this many transitions, full precision costs next to nothing, and shows true ties."""
 _FEW_STATES = 1_000
 _SLOW_CONTRACTION = 0.88
 _MAX_ROUNDS = 100
-_CHAIN_SWEEPS = 12
-_SWEEPS_WORTH_A_SOLVE = 2_500
 
 
 class Optimum(NamedTuple):
@@ -60,22 +56,24 @@ class _Solver:
         small = len(model.successors) <= _SOLVED_TO_ROUNDING
         # With tiny rewards an absolute tolerance would accept any policy.
         self.tolerance = 0.0 if small else tolerance * min(1.0, self.reward_size)
-        self.q = np.empty((self.states, model.actions))
 
     def solve(self) -> Optimum:
         method, last = "modified policy iteration", self.modified_policy_iteration()
-        order = None
         if not self.is_proved(last) and self.states > _FEW_STATES:
-            method, (last, order) = "in-place sweeps", self.in_place_sweeps()
+            from qlearn.planning.sweeping import sweep_to_convergence
+
+            goal = self.goal(last.values)
+            del last  # its memory is needed
+            method, last = "in-place sweeps", self.back_up(sweep_to_convergence(self.model, self.gamma, goal))
         if not self.is_proved(last):
             from qlearn.planning.iteration import policy_iteration
 
-            values, _ = policy_iteration(self.model, self.gamma, last.choices, order)
+            values, _ = policy_iteration(self.model, self.gamma, last.choices)
             method, last = "policy iteration", self.back_up(values)
         return self.conclude(last, method)
 
     def back_up(self, values: Floats) -> Backup:
-        return back_up(self.model, self.gamma, values, self.q)
+        return back_up(self.model, self.gamma, values)
 
     def spread(self, least: float, greatest: float) -> float:
         """Half the width of the changes. The end's value is known, so then nothing is extrapolated."""
@@ -107,63 +105,32 @@ class _Solver:
 
     def modified_policy_iteration(self) -> Backup:
         """Returns early if it proves slow."""
-        rewards = self.model.rewards.reshape(self.q.shape)
-        choices = rewards.argmax(axis=1).astype(np.int32)
-        values, spare = np.zeros(self.states + 1), np.zeros(self.states + 1)
-        switched, last = 1.0, None
+        choices: Ints = self.model.rewards.reshape(self.states, -1).argmax(axis=1).astype(np.int32)
+        values, switched = np.zeros(self.states + 1), 1.0
         for _ in range(_MAX_ROUNDS):
-            if switched > 0:
-                chain = None  # frees its memory before the next is made
-                chain = chain_of(self.model, choices)
-            assert chain is not None
-            spreads, goal, slow = [], self.goal(values), False
-            while not slow:  # each sweep shrinks the spread, or ends the loop as slow
-                changes = follow(chain, self.gamma, values, spare)
-                values, spare = spare, values
-                spreads.append(self.spread(*changes))
-                # The fewer choices the last sweep changed, the more their values are worth knowing.
-                if spreads[-1] <= max(goal, spreads[0] * 0.1 * switched):
-                    values[:-1] += self.shift(*changes)
-                    break
-                slow = len(spreads) > 6 and not spreads[-1] < spreads[-6] * _SLOW_CONTRACTION**5
+            # The fewer choices the last sweep changed, the more their values are worth knowing.
+            values, slow = self.evaluate_roughly(choices, values, reduction=0.1 * switched)
             last = self.back_up(values)
             if slow or self.is_proved(last):
-                break
-            switched = np.count_nonzero(last.choices != choices) / self.states
+                return last
+            switched = float(np.count_nonzero(last.choices != choices) / self.states)
             values, choices = last.values, last.choices
-        assert last is not None
-        return last
+            del last  # a large model has no memory for both its q and a chain
+        return self.back_up(values)
 
-    def in_place_sweeps(self) -> tuple[Backup, Ints]:
-        """From a lower bound, so that each state listens to the neighbours that have news."""
-        model, gamma = self.model, self.gamma
-        choices = model.rewards.reshape(self.q.shape).argmax(axis=1).astype(np.int32)
-        floor = model.rewards[np.arange(self.states) * model.actions + choices][
-            ~model.terminal
-        ].min()
-        values = np.full(self.states + 1, min(floor, 0.0 if self.ends else floor) / (1 - gamma))
-        values[-1] = values[:-1][model.terminal] = 0.0
-        order = np.arange(self.states, dtype=np.uint32)
-        bellman.improve_in_place(model, gamma, order, values, choices, 0.0)
-        order = upstream_order(model, np.where(model.terminal, values.min(), values[:-1]))
-
-        sweeps = 0
-        while sweeps < _SWEEPS_WORTH_A_SOLVE:
-            goal = self.goal(values)
-            change, switched = bellman.improve_in_place(
-                model, gamma, order, values, choices, goal / 4
-            )
-            if change <= goal:
-                break
-            if switched > 0 or sweeps == 0:
-                chain = None
-                chain = chain_of(model, choices, order=order)
-            assert chain is not None
-            for _ in range(_CHAIN_SWEEPS if switched > self.states / 1000 else 5 * _CHAIN_SWEEPS):
-                sweeps += 1
-                if bellman.follow_in_place(chain, gamma, order, values) <= goal / 2:
-                    break
-        return self.back_up(values), order
+    def evaluate_roughly(self, choices: Ints, values: Floats, reduction: float) -> tuple[Floats, bool]:
+        """Sweep the policy's chain until its changes shrink by `reduction`, or prove slow to."""
+        chain, spare = chain_of(self.model, choices), np.zeros(self.states + 1)
+        spreads, goal = [], self.goal(values)
+        while True:  # the spread shrinks geometrically, or the loop ends as slow
+            changes = follow(chain, self.gamma, values, spare)
+            values, spare = spare, values
+            spreads.append(self.spread(*changes))
+            if spreads[-1] <= max(goal, reduction * spreads[0]):
+                values[:-1] += self.shift(*changes)
+                return values, False
+            if len(spreads) > 6 and not spreads[-1] < spreads[-6] * _SLOW_CONTRACTION**5:
+                return values, True
 
     def conclude(self, last: Backup, method: str) -> Optimum:
         bound, shift = self.bound(last), self.shift(last.least_change, last.greatest_change)

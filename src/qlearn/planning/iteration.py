@@ -20,7 +20,7 @@ class EndlessGainError(Exception):
 
 
 def policy_iteration(
-    model: Model, gamma: float, choices: Ints, order: Ints | None = None, slack: float = 0.0
+    model: Model, gamma: float, choices: Ints, slack: float = 0.0
 ) -> tuple[Floats, Ints]:
     """Improve `choices` until no action is better by more than `slack` or rounding.
 
@@ -30,9 +30,7 @@ def policy_iteration(
     equations, rounding = Equations(), rounding_factor(model)
     values = equations.values(chain_of(model, choices), gamma)
     for _ in range(_MAX_ROUNDS):
-        sweep = (
-            np.argsort(-values[:-1], kind="stable").astype(np.uint32) if order is None else order
-        )
+        sweep = np.argsort(-values[:-1], kind="stable").astype(np.uint32)
         hoped, better = values.copy(), choices.copy()
         margin = max(slack, 4 * rounding * largest(values))
         # A solve costs as much as dozens of sweeps, and sweeps spread an improvement further.

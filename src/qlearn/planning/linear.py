@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import solve_banded
 from scipy.sparse import linalg
 
+from qlearn.engine import graphs
 from qlearn.engine.arrays import Floats
 from qlearn.engine.bellman import Model
 from qlearn.errors import QlearnError
 from qlearn.planning.models import EPSILON, matrix_of
 
-_ALWAYS_FACTORISED = 1_000
+_ALWAYS_FACTORISED = 300
 _KRYLOV_STEPS = 100
+_NARROW = 12
 
 
 class Equations:
@@ -27,6 +30,8 @@ class Equations:
 
     def values(self, chain: Model, gamma: float) -> Floats:
         """With gamma = 1, the chain must end from every state."""
+        if gamma < 1 and is_narrow(chain):
+            return banded_values(chain, gamma)
         values, live = np.zeros(len(chain.terminal) + 1), np.flatnonzero(~chain.terminal)
         rewards = chain.rewards[live]
         if not rewards.any():
@@ -38,6 +43,19 @@ class Equations:
             self._krylov_failed = solution is None
         values[live] = _by_factors(system, rewards) if solution is None else solution
         return values
+
+
+def is_narrow(model: Model) -> bool:
+    """Whether states only lead to their near neighbours in number, as in a queue."""
+    return len(model.terminal) > _ALWAYS_FACTORISED and graphs.bandwidth(model, _NARROW) <= _NARROW
+
+
+def banded_values(chain: Model, gamma: float, end_value: float = 0.0) -> Floats:
+    width, states = graphs.bandwidth(chain, _NARROW), len(chain.terminal)
+    band, totals = np.zeros((2 * width + 1, states)), np.zeros(states)
+    band[width] = 1.0
+    graphs.fill_band(chain, gamma, end_value, band, totals)
+    return np.append(solve_banded((width, width), band, totals, True, True, False), end_value)
 
 
 def _by_krylov(system: Any, rewards: Floats) -> Floats | None:

@@ -5,18 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from qlearn.engine.arrays import Ints
+from qlearn.engine.grouping import compact
 from qlearn.files.columns import BLANK, Coded
-
-_DIRECT_LIMIT = 2**24
-
-
-def compact(keys: Ints, limit: int) -> tuple[Ints, Ints]:
-    """The distinct keys, which are below `limit`, in order; and each key's place among them."""
-    if limit > _DIRECT_LIMIT:
-        return np.unique(keys, return_inverse=True)
-    present = np.zeros(limit, bool)
-    present[keys] = True
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(keys)
 
 
 def combine(parts: Sequence[Coded]) -> Coded:
@@ -25,7 +15,8 @@ def combine(parts: Sequence[Coded]) -> Coded:
         return parts[0]
     columns = [np.concatenate(part.codes) for part in parts]
     filled = np.logical_and.reduce([column != BLANK for column in columns])
-    codes, labels = np.zeros(np.count_nonzero(filled), np.int32), [()]
+    codes: Ints = np.zeros(np.count_nonzero(filled), np.int32)
+    labels: list[tuple[object, ...]] = [()]
     for part, column in zip(parts, columns, strict=True):
         width = len(part.labels)
         keys, codes = compact(codes.astype(np.int64) * width + column[filled], len(labels) * width)

@@ -62,6 +62,7 @@ class Cloner:
             self._clones[original] = None
             options = {
                 "boundscheck": True,
+"forceinline": True,
                 "pipeline_class": GuardedCompiler,
                 "no_cfunc_wrapper": True,
             }

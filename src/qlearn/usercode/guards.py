@@ -8,7 +8,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions
 from numba.core.untyped_passes import InlineClosureLikes
 
-from qlearn.usercode import arithmetic
+from qlearn.usercode import arithmetic, draws
 from qlearn.usercode.arithmetic import NotCompilableError
 
 _TURNS = "$turns"
@@ -43,6 +43,19 @@ def _checked(expression: Any, block: _Block) -> Any:
     return expression
 
 
+def _replace_draws(function: Any) -> None:
+    """`rng.integers(…)` becomes `draws.integers(rng, …)`, and likewise `choice`."""
+    assignments = [x for block in function.blocks.values() for x in block.find_insts(ir.Assign)]
+    expressions = {x.target.name: x for x in assignments if isinstance(x.value, ir.Expr)}
+    for call in (x.value for x in assignments if isinstance(x.value, ir.Expr)):
+        method = expressions.get(call.func.name) if call.op == "call" else None
+        if method is not None and method.value.op == "getattr" and method.target.is_temp:
+            keywords = {name for name, _ in call.kws}
+            if stand_in := draws.stand_in(method.value.attr, len(call.args), keywords):
+                call.args = [method.value.value, *call.args]
+                method.value = ir.Global(stand_in.__name__, stand_in, method.loc)
+
+
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _AddGuards(FunctionPass):  # type: ignore[misc]
     _name = "qlearn_add_guards"
@@ -51,6 +64,7 @@ class _AddGuards(FunctionPass):  # type: ignore[misc]
         FunctionPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
+        _replace_draws(state.func_ir)
         blocks = state.func_ir.blocks
         graph, uses = analysis.compute_cfg_from_blocks(blocks), analysis.compute_use_defs(blocks)
         entry = graph.entry_point()

@@ -1,0 +1,119 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import qlearn as ql
+from qlearn.cli import main
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def qlearn(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(line.replace("EXAMPLES", str(EXAMPLES)).split())
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        return err if status else json.loads(out, parse_constant=pytest.fail) if "--json" in line else out
+
+    return run
+
+
+def test_the_main_job(qlearn):
+    assert "the policy is optimal" in qlearn("train Taxi-v4 --out taxi.npz")
+    assert int(qlearn("act taxi.npz 328")) in ql.solve(ql.load("Taxi-v4")).optimal_actions(328)
+    assert qlearn("evaluate Taxi-v4 taxi.npz --json")["value"] == pytest.approx(6.327, abs=1e-3)
+
+
+def test_options_are_the_python_keywords(qlearn, cliff):
+    found = qlearn("train cliff --agent sarsa --double --alpha 0.5 --epsilon Decay(1,0.1,steps=99) --steps 1e3 --seed 2 --gamma 0.9 --json")
+    agent = ql.Sarsa(double=True, alpha=0.5, epsilon=ql.Decay(1, 0.1, steps=99))
+    run = ql.train(cliff.replace(gamma=0.9), agent, steps=1000, seed=2)
+    assert (found["q"], found["value"], found["optimal_value"]) == (run.q.tolist(), run.value, run.optimal_value)
+
+
+def test_resuming_and_warm_starts(qlearn):
+    qlearn("train cliff --steps 300 --out run.npz")
+    assert qlearn("train cliff --resume run.npz --steps 900 --json") == qlearn("train cliff --steps 900 --json")
+    qlearn("solve cliff --out best.npz")
+    assert qlearn("train cliff --initial best.npz --epsilon 0 --episodes 1 --json")["returns"] == [-7]
+
+
+def test_states_are_typed_as_people_would(qlearn):
+    qlearn("solve grid-4x3 --horizon 9 --out grid.npz")
+    assert {qlearn(f"act grid.npz {state}") for state in ("3,3", "3 3", "(3,3)")} == {"east\n"}
+    assert qlearn("act grid.npz 3,2 --steps-left 1") == "north\n"
+    assert qlearn("act grid.npz -9 --default west") == "west\n"
+    assert "cliff" in qlearn("list")
+
+
+def test_a_users_file(qlearn):
+    Path("shop.py").write_text(
+        "import qlearn as ql\n"
+        "def make(pay=1):\n"
+        "    return ql.MDP.from_function(0, 2, lambda s, a: [(1, 0, a / pay, True)], gamma=1)\n"
+        "def idle(state): return 0\n"
+    )
+    assert qlearn("solve shop.py:make -o pay=0.25 --out p.npz --json")["value"] == 4
+    assert qlearn("evaluate shop.py:make p.npz --baseline shop.py:idle --json")["gain"] == 1
+    message = qlearn("solve shop.py:make -o pay=0", status=2)
+    assert "shop.py, line 3: ZeroDivisionError" in message
+    assert "a / pay" in message
+
+
+def test_a_log_to_actions_for_new_cases(qlearn):
+    columns = "episode=customer time=month state=plan,hours action=offer reward=profit terminated=cancelled"
+    mapping = " ".join(f"--columns {pair}" for pair in columns.split())
+    found = qlearn(f"fit EXAMPLES/subscriptions.csv --gamma 0.95 {mapping} --bins hours=4,14 --out p.npz --json")
+    assert found["policy"]["basic,[-inf, 4)"] == "discount"
+    assert found["logged_value"] < found["interval"][0] < found["value"]
+    Path("cases.csv").write_text("Name;Hours;Plan\n=x;1,5;basic\n\n007;30;premium\n")
+    assert qlearn("act p.npz cases.csv") == "Name,Hours,Plan,action\n'=x,\"1,5\",basic,discount\n007,30,premium,none\n"
+    assert "overwrite" in qlearn("act p.npz cases.csv --out cases.csv", status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train nowhere", "not a built-in"),
+        ("train cliff --alpha 7", "alpha must be"),
+        ("train cliff --alpha __import__('os')", "Cannot read"),
+        ("train cliff --agent sarssa", "Did you mean 'sarsa'"),
+        ("train cliff --out missing/p.npz", "no folder"),
+        ("solve Blackjack-v1", "only be sampled"),
+        ("act missing.npz 1", "Cannot read missing.npz"),
+        ("fit EXAMPLES/machine.csv --gamma 0.9", "no column 'terminated'"),
+    ],
+)
+def test_bad_input_gets_one_message(qlearn, line, message):
+    (said,) = qlearn(line, status=2).splitlines()
+    assert message in said
+
+
+def test_help_imports_nothing_heavy():
+    result = subprocess.run([sys.executable, "-X", "importtime", "-m", "qlearn", "--help"], capture_output=True, text=True)
+    assert "train" in result.stdout
+    assert "numpy" not in result.stderr
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_saves_the_run(tmp_path):
+    ours, terminal = pty.openpty()
+    command = [sys.executable, "-m", "qlearn", "train", "inventory", "--steps", "1e13"]
+    with subprocess.Popen(command, stderr=terminal, cwd=tmp_path, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        shown = b""
+        while b" steps" not in shown:
+            shown += os.read(ours, 1000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    os.close(ours)
+    assert ql.Policy.load(tmp_path / "interrupted.npz").act(0) > 0
