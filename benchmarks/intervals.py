@@ -9,16 +9,14 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from simulated_logs import CASES, trial
+from timing import print_header, print_row
 
 
 def main(logs="300"):
-    print(
-        "| Log | Value covered | Gain covered | Worse than the log | Share of the possible gain |"
-    )
-    print("| --- | --- | --- | --- | --- |")
+    worse = "Worse than the log", "And than its usual actions"
+    print_header("Log", "Value covered", "Gain covered", *worse, "Gain won")
     for name, case in CASES.items():
-        result = trial(case, int(logs))
-        print(f"| {name} | " + " | ".join(f"{share:.0%}" for share in result) + " |", flush=True)
+        print_row(name, *(f"{share:.0%}" for share in trial(case, int(logs))))
 
 
 if __name__ == "__main__":

@@ -58,8 +58,14 @@ def rivals():
         contenders = {
             "qlearn": (trainer(ql.load(name, masks=False), PLAIN, STEPS), STEPS),
             "Hand-written C": (partial(c_loop.learner(tables, steps=STEPS, **SETTINGS), 0), STEPS),
-            "JAX `lax.scan`": (partial(jax_scan.learner(tables, steps=STEPS, **SETTINGS), 0), STEPS),
-            "NumPy over Gymnasium": (partial(python_loops.numpy_over_gymnasium, env, steps=50_000, **SETTINGS), 50_000),
+            "JAX `lax.scan`": (
+                partial(jax_scan.learner(tables, steps=STEPS, **SETTINGS), 0),
+                STEPS,
+            ),
+            "NumPy over Gymnasium": (
+                partial(python_loops.numpy_over_gymnasium, env, steps=50_000, **SETTINGS),
+                50_000,
+            ),
         }
         with contextlib.suppress(ImportError):
             contenders["bettermdptools"] = bettermdptools(name)
@@ -93,7 +99,9 @@ def variants():
     print_header("Time ÷ plain Q-learning's", *PROBLEMS, "Geometric mean")
     for label in list(results[0])[1:]:
         ratios = [result[label] for result in results]
-        print_row(label, *(f"{ratio:.2f}" for ratio in [*ratios, statistics.geometric_mean(ratios)]))
+        print_row(
+            label, *(f"{ratio:.2f}" for ratio in [*ratios, statistics.geometric_mean(ratios)])
+        )
 
 
 class Recording(gymnasium.Wrapper):
@@ -158,15 +166,33 @@ def walk_step(state, action, rng):
 
 
 def simulators():
-    print_header("Simulator", "Million steps/s", "Lead over a NumPy loop", "Lead over a loop of lists", "Lead over `compile=False`")
-    for name, functions in {"shop": (shop_reset, shop_step, 6), "slippery walk": (walk_reset, walk_step, 4)}.items():
+    print_header(
+        "Simulator",
+        "Million steps/s",
+        "Lead over a NumPy loop",
+        "Lead over a loop of lists",
+        "Lead over `compile=False`",
+    )
+    for name, functions in {
+        "shop": (shop_reset, shop_step, 6),
+        "slippery walk": (walk_reset, walk_step, 4),
+    }.items():
         few = 200_000
         rates = rates_of(
             {
                 "compiled": (trainer(ql.Simulator(*functions, gamma=0.99), PLAIN, STEPS), STEPS),
-                "numpy": (partial(python_loops.numpy_over_functions, *functions, steps=few, **SETTINGS), few),
-                "lists": (partial(python_loops.dict_over_functions, *functions, steps=few, **SETTINGS), few),
-                "python": (trainer(ql.Simulator(*functions, gamma=0.99, compile=False), PLAIN, few), few),
+                "numpy": (
+                    partial(python_loops.numpy_over_functions, *functions, steps=few, **SETTINGS),
+                    few,
+                ),
+                "lists": (
+                    partial(python_loops.dict_over_functions, *functions, steps=few, **SETTINGS),
+                    few,
+                ),
+                "python": (
+                    trainer(ql.Simulator(*functions, gamma=0.99, compile=False), PLAIN, few),
+                    few,
+                ),
             }
         )
         own = rates.pop("compiled")
@@ -182,7 +208,13 @@ def widths():
         "500 actions": (30, 500, 3),
         "a million states": (1_000_000, 4, 3),
     }
-    seconds = take_turns({name: trainer(mdp(random_model(*shape), 0.99), PLAIN, STEPS) for name, shape in shapes.items()}, 3)
+    seconds = take_turns(
+        {
+            name: trainer(mdp(random_model(*shape), 0.99), PLAIN, STEPS)
+            for name, shape in shapes.items()
+        },
+        3,
+    )
     print_header("Random model (30 states and 4 actions, unless said)", "ns a step")
     for name, time in seconds.items():
         print_row(name, f"{time / STEPS * 1e9:.0f}")

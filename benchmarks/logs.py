@@ -24,7 +24,9 @@ def write_log(path, rows, states, successors, text=False, newest_first=False):
     state = np.zeros((episodes, EPISODE_ROWS + 1), int)
     state[:, 0] = rng.integers(states, size=episodes)
     for step in range(EPISODE_ROWS):
-        state[:, step + 1] = moves[state[:, step], action[:, step], rng.integers(successors, size=episodes)]
+        state[:, step + 1] = moves[
+            state[:, step], action[:, step], rng.integers(successors, size=episodes)
+        ]
     names = pl.Series([f"segment {n}" if text else n for n in range(states)])
     log = pl.DataFrame(
         {
@@ -67,7 +69,9 @@ if __name__ == "__main__":
         path = Path(folder) / "log.csv"
         for name, settings in CASES.items():
             write_log(path, *settings)
-            read, fit = take_turns({"read": partial(pl.read_csv, path), "fit": partial(report, path)}, 3).values()
+            read, fit = take_turns(
+                {"read": partial(pl.read_csv, path), "fit": partial(report, path)}, 3
+            ).values()
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 peak = pool.apply(peak_gigabytes, [path])
             print_row(name, f"{read:.2f}", f"{fit:.2f}", f"{fit / read:.1f}", f"{peak:.2f}")

@@ -30,10 +30,14 @@ def quantecon_methods(model, gamma):
     else:
         problem = DiscreteDP(rewards, matrix, gamma)
     settings = {"epsilon": 2 * TOLERANCE, "max_iter": 10**6}
-    methods = {f"mpi, k = {k}": partial(problem.solve, "mpi", k=k, **settings) for k in (5, 20, 100)}
+    methods = {
+        f"mpi, k = {k}": partial(problem.solve, "mpi", k=k, **settings) for k in (5, 20, 100)
+    }
     methods["vi"] = partial(problem.solve, "vi", **settings)
     methods["pi"] = partial(problem.solve, "pi", max_iter=10**6)
-    return {name: partial(clocked, method, lambda result: result.v) for name, method in methods.items()}
+    return {
+        name: partial(clocked, method, lambda result: result.v) for name, method in methods.items()
+    }
 
 
 def clocked(method, values_of):
@@ -53,7 +57,11 @@ def mdpsolver_methods(model, gamma):
         rows = [row.tolist() for row in np.split(entries, matrix.indptr[1:-1])]
         return [rows[n : n + rewards.shape[1]] for n in range(0, len(rows), rewards.shape[1])]
 
-    lists = {"rewards": rewards.tolist(), "tranMatProbs": nested(matrix.data), "tranMatColumns": nested(matrix.indices)}
+    lists = {
+        "rewards": rewards.tolist(),
+        "tranMatProbs": nested(matrix.data),
+        "tranMatColumns": nested(matrix.indices),
+    }
 
     def solve(algorithm, update, parallel):
         solver = mdpsolver.model()
@@ -61,8 +69,16 @@ def mdpsolver_methods(model, gamma):
         solver.solve(algorithm=algorithm, update=update, tolerance=2 * TOLERANCE, parallel=parallel)
         return solver.getRuntime() / 1000, np.array(solver.getValueVector())
 
-    choices = [("mpi", "standard", True), ("mpi", "gs", False), ("vi", "standard", True), ("vi", "gs", False), ("pi", "standard", True)]
-    return {f"{a}, {update}": partial(solve, a, update, parallel) for a, update, parallel in choices}
+    choices = [
+        ("mpi", "standard", True),
+        ("mpi", "gs", False),
+        ("vi", "standard", True),
+        ("vi", "gs", False),
+        ("pi", "standard", True),
+    ]
+    return {
+        f"{a}, {update}": partial(solve, a, update, parallel) for a, update, parallel in choices
+    }
 
 
 def _report(connection, method):
@@ -132,7 +148,15 @@ def _compare_named(name, gamma):
 
 
 def compare_all(cases):
-    print_header("Model", "γ", "`solve`, ms", "`from_arrays`", "QuantEcon", "mdpsolver", "Lead (with `from_arrays`)")
+    print_header(
+        "Model",
+        "γ",
+        "`solve`, ms",
+        "`from_arrays`",
+        "QuantEcon",
+        "mdpsolver",
+        "Lead (with `from_arrays`)",
+    )
     for case in cases:
         child = multiprocessing.get_context("spawn").Process(target=_compare_named, args=case)
         child.start()
@@ -154,7 +178,13 @@ def huge():
     seconds, solution = clocked(lambda: ql.solve(mdp(model, 0.99)), lambda result: result)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print_header("10 million × 4 × 3, γ = 0.99", "Seconds", "Model, GB", "Peak, GB", "Ratio")
-    print_row(solution.method, f"{seconds:.0f}", f"{size / 1e9:.2f}", f"{peak / 1e9:.2f}", f"{peak / size:.2f}")
+    print_row(
+        solution.method,
+        f"{seconds:.0f}",
+        f"{size / 1e9:.2f}",
+        f"{peak / 1e9:.2f}",
+        f"{peak / size:.2f}",
+    )
 
 
 if __name__ == "__main__":

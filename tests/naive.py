@@ -16,7 +16,9 @@ class Arrays(NamedTuple):
     gamma: float
 
     def problem(self, **options):
-        return ql.MDP.from_arrays(self.P, self.R, gamma=self.gamma, terminal=self.terminal, legal=self.legal, **options)
+        return ql.MDP.from_arrays(
+            self.P, self.R, gamma=self.gamma, terminal=self.terminal, legal=self.legal, **options
+        )
 
     def backup(self, v):
         q = np.where(self.legal, self.R + self.gamma * self.P @ v, -np.inf)

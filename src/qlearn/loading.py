@@ -30,7 +30,7 @@ def load(
     model: bool = True,
     **options: Any,
 ) -> Problem:
-    """A problem from a built-in name, a Gymnasium id or `Env`, a map, a model table or "file.py:name".
+    """A problem from a built-in name, a Gymnasium id or `Env`, a map, a table or "file.py:name".
 
     `options` go to the built-in, to the file's function or to `gymnasium.make`. For Gymnasium,
     `masks=False` ignores action masks, and `model=False` uses `step()` even where there is a `P`.

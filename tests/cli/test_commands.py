@@ -23,7 +23,13 @@ def qlearn(capsys, tmp_path, monkeypatch):
             main(line.replace("EXAMPLES", str(EXAMPLES)).split())
         out, err = capsys.readouterr()
         assert stopped.value.code == status, err
-        return err if status else json.loads(out, parse_constant=pytest.fail) if "--json" in line else out
+        return (
+            err
+            if status
+            else json.loads(out, parse_constant=pytest.fail)
+            if "--json" in line
+            else out
+        )
 
     return run
 
@@ -35,17 +41,28 @@ def test_the_main_job(qlearn):
 
 
 def test_options_are_the_python_keywords(qlearn, cliff):
-    found = qlearn("train cliff --agent sarsa --double --alpha 0.5 --epsilon Decay(1,0.1,steps=99) --steps 1e3 --seed 2 --gamma 0.9 --json")
+    found = qlearn(
+        "train cliff --agent sarsa --double --alpha 0.5 --epsilon Decay(1,0.1,steps=99) --steps "
+        "1e3 --seed 2 --gamma 0.9 --json"
+    )
     agent = ql.Sarsa(double=True, alpha=0.5, epsilon=ql.Decay(1, 0.1, steps=99))
     run = ql.train(cliff.replace(gamma=0.9), agent, steps=1000, seed=2)
-    assert (found["q"], found["value"], found["optimal_value"]) == (run.q.tolist(), run.value, run.optimal_value)
+    assert (found["q"], found["value"], found["optimal_value"]) == (
+        run.q.tolist(),
+        run.value,
+        run.optimal_value,
+    )
 
 
 def test_resuming_and_warm_starts(qlearn):
     qlearn("train cliff --steps 300 --out run.npz")
-    assert qlearn("train cliff --resume run.npz --steps 900 --json") == qlearn("train cliff --steps 900 --json")
+    assert qlearn("train cliff --resume run.npz --steps 900 --json") == qlearn(
+        "train cliff --steps 900 --json"
+    )
     qlearn("solve cliff --out best.npz")
-    assert qlearn("train cliff --initial best.npz --epsilon 0 --episodes 1 --json")["returns"] == [-7]
+    assert qlearn("train cliff --initial best.npz --epsilon 0 --episodes 1 --json")["returns"] == [
+        -7
+    ]
 
 
 def test_states_are_typed_as_people_would(qlearn):
@@ -71,13 +88,20 @@ def test_a_users_file(qlearn):
 
 
 def test_a_log_to_actions_for_new_cases(qlearn):
-    columns = "episode=customer time=month state=plan,hours action=offer reward=profit terminated=cancelled"
+    columns = "episode=customer time=month state=plan,hours action=offer"
+    columns += " reward=profit terminated=cancelled"
     mapping = " ".join(f"--columns {pair}" for pair in columns.split())
-    found = qlearn(f"fit EXAMPLES/subscriptions.csv --gamma 0.95 {mapping} --bins hours=4,14 --out p.npz --json")
+    found = qlearn(
+        f"fit EXAMPLES/subscriptions.csv --gamma 0.95 {mapping} --bins hours=4,14 --out p.npz "
+        "--json"
+    )
     assert found["policy"]["basic,[-inf, 4)"] == "discount"
     assert found["logged_value"] < found["interval"][0] < found["value"]
     Path("cases.csv").write_text("Name;Hours;Plan\n=x;1,5;basic\n\n007;30;premium\n")
-    assert qlearn("act p.npz cases.csv") == "Name,Hours,Plan,action\n'=x,\"1,5\",basic,discount\n007,30,premium,none\n"
+    assert (
+        qlearn("act p.npz cases.csv")
+        == 'Name,Hours,Plan,action\n\'=x,"1,5",basic,discount\n007,30,premium,none\n'
+    )
     assert "overwrite" in qlearn("act p.npz cases.csv --out cases.csv", status=2)
 
 
@@ -100,7 +124,11 @@ def test_bad_input_gets_one_message(qlearn, line, message):
 
 
 def test_help_imports_nothing_heavy():
-    result = subprocess.run([sys.executable, "-X", "importtime", "-m", "qlearn", "--help"], capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "qlearn", "--help"],
+        capture_output=True,
+        text=True,
+    )
     assert "train" in result.stdout
     assert "numpy" not in result.stderr
 
@@ -108,7 +136,9 @@ def test_help_imports_nothing_heavy():
 def test_a_terminal_shows_progress_and_ctrl_c_saves_the_run(tmp_path):
     ours, terminal = pty.openpty()
     command = [sys.executable, "-m", "qlearn", "train", "inventory", "--steps", "1e13"]
-    with subprocess.Popen(command, stderr=terminal, cwd=tmp_path, env=os.environ | {"TERM": "xterm"}) as process:
+    with subprocess.Popen(
+        command, stderr=terminal, cwd=tmp_path, env=os.environ | {"TERM": "xterm"}
+    ) as process:
         os.close(terminal)
         shown = b""
         while b" steps" not in shown:

@@ -15,8 +15,14 @@ import qlearn as ql
 
 _rng = np.random.default_rng(0)
 LOG = simulated_logs.simulate(simulated_logs.random_world(_rng, states=4), _rng, 60)
-LOG |= {"reward": (LOG["reward"] * 1000).round(2), "action": np.array(["007", "NA", "né, no"])[LOG["action"]]}
-HEADER, ROWS = list(LOG), [list(row) for row in zip(*(c.tolist() for c in LOG.values()), strict=True)]
+LOG |= {
+    "reward": (LOG["reward"] * 1000).round(2),
+    "action": np.array(["007", "NA", "né, no"])[LOG["action"]],
+}
+HEADER, ROWS = (
+    list(LOG),
+    [list(row) for row in zip(*(c.tolist() for c in LOG.values()), strict=True)],
+)
 
 
 def outcome(source, **options):
@@ -48,13 +54,19 @@ SAVED = {
     "windows": text().encode("cp1252"),
     "old mac": text(lineterminator="\r").encode(),
     "all quoted": text(quoting=csv.QUOTE_ALL).encode(),
-    "other headers": text([" Episode", "STATE", "Action ", "Reward", "Next State", "Done"]).encode(),
+    "other headers": text(
+        [" Episode", "STATE", "Action ", "Reward", "Next State", "Done"]
+    ).encode(),
     "other order": text(HEADER[::-1], [row[::-1] for row in ROWS]).encode(),
     "title": ('Export of "state, action"\n\nsep=,\n' + text()).encode(),
     "empty rows": text().replace("\r\n", "\r\n\r\n , ,,,,\r\n", 9).encode() + b"\n\n",
     "padding": text(cell=lambda name, value: f" {value}  ").encode(),
     "trailing separators": text(lineterminator=",\n").encode(),
-    "3.0 for 3": text(cell=lambda name, value: float(value) if name in ("state", "episode", "terminated") else value).encode(),
+    "3.0 for 3": text(
+        cell=lambda name, value: (
+            float(value) if name in ("state", "episode", "terminated") else value
+        )
+    ).encode(),
     "yes and no": text(cell=only("terminated", lambda ended: "YES" if ended else "no")).encode(),
 }
 
@@ -69,16 +81,23 @@ def test_other_formats_and_frames(tmp_path):
     frame, expected = pl.DataFrame(LOG), outcome(LOG)
     frame.write_parquet(tmp_path / "log.parquet")
     frame.write_excel(tmp_path / "log.xlsx", position="B4")
-    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, frame.to_dicts())), encoding="utf-16")
+    (tmp_path / "log.jsonl").write_text(
+        "\n".join(map(json.dumps, frame.to_dicts())), encoding="utf-16"
+    )
     frame[:100].write_csv(tmp_path / "first.csv")
     several = [tmp_path / "first.csv", frame[100:].select(HEADER[::-1])]
     for source in (*tmp_path.glob("log.*"), frame, frame.lazy(), pd.DataFrame(LOG), several):
         assert outcome(source) == expected
 
 
-@pytest.mark.parametrize("layout", ["{0}", "{1:%Y-%m-%dT%H:%M}Z", "{1:%d/%m/%Y %H:%M}", "{1:%m/%d/%Y %I:%M %p}"])
+@pytest.mark.parametrize(
+    "layout", ["{0}", "{1:%Y-%m-%dT%H:%M}Z", "{1:%d/%m/%Y %H:%M}", "{1:%m/%d/%Y %I:%M %p}"]
+)
 def test_newest_first(layout, tmp_path):
-    times = [layout.format(n, datetime.datetime(2024, 1, 1) + datetime.timedelta(hours=5 * n)) for n in range(len(ROWS))]
+    times = [
+        layout.format(n, datetime.datetime(2024, 1, 1) + datetime.timedelta(hours=5 * n))
+        for n in range(len(ROWS))
+    ]
     without_next = pl.DataFrame(LOG).drop("next_state")
     without_next.with_columns(time=pl.Series(times)).reverse().write_csv(tmp_path / "log.csv")
     assert outcome(tmp_path / "log.csv") == outcome(without_next)
@@ -101,8 +120,14 @@ def with_cell(column, value):
         (with_cell("reward", "inf"), "row 302, column 'reward': inf is not a finite"),
         (with_cell("reward", "1,5"), "row 302, column 'reward': '1,5' uses another decimal mark"),
         (with_cell("state", " "), "row 302, column 'state': the cell is empty"),
-        (with_cell("terminated", "maybe"), "row 302, column 'terminated': 'maybe' is not true or false"),
-        ("title\n\n" + with_cell("action", "").replace("\r\n", "\n\n", 3), "row 307, column 'action'"),
+        (
+            with_cell("terminated", "maybe"),
+            "row 302, column 'terminated': 'maybe' is not true or false",
+        ),
+        (
+            "title\n\n" + with_cell("action", "").replace("\r\n", "\n\n", 3),
+            "row 307, column 'action'",
+        ),
         (text() + "1,1,a,1,5,1,0\n", "more cells than the header"),
         (text() + "Total\n", "the cell is empty"),
         (text(cell=only("reward", lambda _: "1,250"), delimiter=";"), "could be 1250 or 1.25"),
@@ -122,10 +147,20 @@ def test_what_is_missing_or_ambiguous_is_named(content, message, tmp_path):
 
 def test_the_decimal_mark_can_be_given(tmp_path):
     (tmp_path / "log.csv").write_text("state;action;reward;next_state;done\na;b;1,250;;1")
-    assert [ql.fit(tmp_path / "log.csv", gamma=1, decimal=mark).value for mark in ",."] == [1.25, 1250]
+    assert [ql.fit(tmp_path / "log.csv", gamma=1, decimal=mark).value for mark in ",."] == [
+        1.25,
+        1250,
+    ]
 
 
 def test_dates_that_could_go_either_way_are_refused():
-    log = {"episode": [1, 1], "time": ["01/02/2024", "02/01/2024"], "state": [0, 0], "action": [0, 0], "reward": [1, 2], "done": [0, 0]}
+    log = {
+        "episode": [1, 1],
+        "time": ["01/02/2024", "02/01/2024"],
+        "state": [0, 0],
+        "action": [0, 0],
+        "reward": [1, 2],
+        "done": [0, 0],
+    }
     with pytest.raises(ql.QlearnError, match="day or the month first"):
         ql.fit(log, gamma=0.5)

@@ -25,10 +25,14 @@ def test_within_one_percent_for_19_seeds_in_20(load, name, options):
     assert sum(run.settled and best - run.value <= 0.01 * abs(best) for run in runs) >= 19
 
 
-@pytest.mark.parametrize(("gamma", "scale", "shift"), [(0.5, 1e-9, 0), (0.999, 1e6, 0), (0.9, 1, -1000), (1, 1, 0)])
+@pytest.mark.parametrize(
+    ("gamma", "scale", "shift"), [(0.5, 1e-9, 0), (0.999, 1e6, 0), (0.9, 1, -1000), (1, 1, 0)]
+)
 def test_any_sign_scale_and_discount(gamma, scale, shift):
     arrays = naive.random_arrays(5, states=30, gamma=gamma, ends=gamma == 1)
-    problem = arrays._replace(R=scale * arrays.R + shift).problem(reward_noise=np.full((30, 3), scale))
+    problem = arrays._replace(R=scale * arrays.R + shift).problem(
+        reward_noise=np.full((30, 3), scale)
+    )
     best = ql.solve(problem, tolerance=1)
     at_random = ql.evaluate(problem, best.policy, epsilon=1).value
     assert best.value - ql.train(problem).value <= 0.01 * (best.value - at_random)
@@ -54,7 +58,9 @@ def test_learning_reads_nothing_but_the_samples(load):
     np.testing.assert_array_equal(ql.train(blind).q, expected.q)
 
 
-@pytest.mark.parametrize("agent", [ql.QLearning(), ql.QLearning(alpha=0.5, epsilon=0.1), ql.ExpectedSarsa()], ids=repr)
+@pytest.mark.parametrize(
+    "agent", [ql.QLearning(), ql.QLearning(alpha=0.5, epsilon=0.1), ql.ExpectedSarsa()], ids=repr
+)
 def test_a_given_agent_stops_by_itself_too(load, agent):
     run = ql.train(load("grid-4x3" if agent.alpha is None else "cliff"), agent)
     assert run.stopped == "settled"
@@ -75,7 +81,14 @@ def report(*arguments, **settings):
 
 def test_the_report_tells_right_from_wrong(cliff):
     good = report(cliff, ql.QLearning(alpha=0.5, epsilon=0.1), episodes=3000)
-    for part in ("Value -7, exact", "the policy is optimal", "Score -7", "100% of the 76 pairs", "Settled yes", "→ → → → → ↓ ↑ C C C C G"):
+    for part in (
+        "Value -7, exact",
+        "the policy is optimal",
+        "Score -7",
+        "100% of the 76 pairs",
+        "Settled yes",
+        "→ → → → → ↓ ↑ C C C C G",
+    ):
         assert part in good
     bad = report(cliff, ql.QLearning(alpha=0.01), steps=400)
     for part in ("Value -inf", "falls short", "Never ends", "Settled no"):

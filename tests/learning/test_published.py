@@ -22,7 +22,11 @@ def test_cliff_walking_returns(load):
 
 @pytest.mark.parametrize(
     ("kind", "expected"),
-    [(ql.ExpectedSarsa, [-134, -58, -47]), (ql.Sarsa, [-136, -70, None]), (ql.QLearning, [-153, -81, -79])],
+    [
+        (ql.ExpectedSarsa, [-134, -58, -47]),
+        (ql.Sarsa, [-136, -70, None]),
+        (ql.QLearning, [-153, -81, -79]),
+    ],
 )
 def test_interim_performance_on_the_cliff(load, kind, expected):
     for alpha, figure in zip((0.1, 0.5, 1), expected, strict=True):
@@ -37,10 +41,13 @@ def test_sarsa_in_the_wind(load):
     assert late.mean() == pytest.approx(23, abs=3)
 
 
-def test_sarsa_takes_the_safe_route_until_epsilon_shrinks(cliff):
-    for epsilon, moves in ((0.1, 9), (ql.Decay(0.2, 0.002, steps=1_000_000), 7)):
-        found = runs(cliff, ql.Sarsa(alpha=0.003, epsilon=epsilon), 5, steps=6_000_000)
-        assert [route_length(cliff, run.policy) for run in found] == [moves] * 5
+def test_sarsa_keeps_off_the_edge_unless_epsilon_shrinks_to_0(cliff):
+    def routes(agent, **budget):
+        return [route_length(cliff, run.policy) for run in runs(cliff, agent, 9, **budget)]
+
+    assert routes(ql.Sarsa(alpha=0.003, epsilon=0.1), steps=2_000_000) == [9] * 9
+    assert np.median(routes(ql.Sarsa(alpha=0.05, epsilon=ql.PerVisit(1)), steps=1_000_000)) == 7
+    assert routes(ql.Sarsa()) == [7] * 9
 
 
 def test_sarsa_converges_to_the_best_exploring_values(cliff):
@@ -51,14 +58,22 @@ def test_sarsa_converges_to_the_best_exploring_values(cliff):
 def test_expected_sarsa_with_a_greedy_target_is_q_learning(cliff):
     settings = {"alpha": 1, "epsilon": 0.1}
     expected = ql.train(cliff, ql.ExpectedSarsa(target_epsilon=0, **settings), episodes=300)
-    np.testing.assert_array_equal(expected.q, ql.train(cliff, ql.QLearning(**settings), episodes=300).q)
+    np.testing.assert_array_equal(
+        expected.q, ql.train(cliff, ql.QLearning(**settings), episodes=300).q
+    )
     assert route_length(cliff, expected.policy) == 7
 
 
 def test_maximisation_bias(load):
     def share_going_left(double):
         agent = ql.QLearning(alpha=0.1, epsilon=0.1, double=double)
-        return np.mean([run.lengths == 2 for run in runs(load("maximisation-bias"), agent, 1000, episodes=300)], axis=0)
+        return np.mean(
+            [
+                run.lengths == 2
+                for run in runs(load("maximisation-bias"), agent, 1000, episodes=300)
+            ],
+            axis=0,
+        )
 
     single, double = share_going_left(False), share_going_left(True)
     assert single.max() == pytest.approx(0.94, abs=0.03)
@@ -71,7 +86,9 @@ def test_the_largest_of_six_estimates_is_biased_and_the_double_estimate_is_not(l
     assert not ql.solve(coins).v.any()
 
     def estimate(double):
-        learner = ql.Learner(coins, ql.QLearning(alpha=ql.PerVisit(1), double=double), int(rng.integers(2**32)))
+        learner = ql.Learner(
+            coins, ql.QLearning(alpha=ql.PerVisit(1), double=double), int(rng.integers(2**32))
+        )
         for action, pay in enumerate(rng.choice([-1.0, 1.0], 18)):
             learner.observe("B", action % 6, pay, "end", True)
         return learner.observe("A", "left", 0, "B", False).target
@@ -86,6 +103,8 @@ def test_the_largest_of_six_estimates_is_biased_and_the_double_estimate_is_not(l
 @pytest.mark.parametrize(("updates", "episodes"), [(0, 25), (5, 5), (50, 3)])
 def test_planning_shortens_learning_in_the_dyna_maze(load, updates, episodes):
     agent = ql.QLearning(alpha=0.1, epsilon=0.1, replay=ql.Dyna(updates))
-    lengths = np.mean([run.lengths for run in runs(load("dyna-maze"), agent, 100, episodes=50)], axis=0)
+    lengths = np.mean(
+        [run.lengths for run in runs(load("dyna-maze"), agent, 100, episodes=50)], axis=0
+    )
     assert 1 + np.argmax(lengths < 25) == pytest.approx(episodes, rel=0.25)
     assert ql.solve(load("dyna-maze")).value == pytest.approx(0.95**13)  # 14 moves

@@ -13,9 +13,21 @@ FIXED /= FIXED.sum(axis=1, keepdims=True)
 METHODS = {
     "q-learning": (ql.QLearning, {}, lambda s, values, a: naive.epsilon_greedy(values, 0)),
     "sarsa": (ql.Sarsa, {}, lambda s, values, a: np.eye(3)[a]),
-    "expected": (ql.ExpectedSarsa, {"epsilon": 0.3}, lambda s, values, a: naive.epsilon_greedy(values, 0.3)),
-    "softmax": (ql.ExpectedSarsa, {"temperature": 0.7}, lambda s, values, a: naive.softmax(values, 0.7)),
-    "off-policy": (ql.ExpectedSarsa, {"target_epsilon": 0.1}, lambda s, values, a: naive.epsilon_greedy(values, 0.1)),
+    "expected": (
+        ql.ExpectedSarsa,
+        {"epsilon": 0.3},
+        lambda s, values, a: naive.epsilon_greedy(values, 0.3),
+    ),
+    "softmax": (
+        ql.ExpectedSarsa,
+        {"temperature": 0.7},
+        lambda s, values, a: naive.softmax(values, 0.7),
+    ),
+    "off-policy": (
+        ql.ExpectedSarsa,
+        {"target_epsilon": 0.1},
+        lambda s, values, a: naive.epsilon_greedy(values, 0.1),
+    ),
     "fixed": (ql.ExpectedSarsa, {"target_policy": FIXED}, lambda s, values, a: FIXED[s]),
 }
 
@@ -146,7 +158,9 @@ def test_schedules_follow_their_formulas(alpha, expected):
     ],
 )
 def test_actions_are_drawn_as_the_policy_says(settings, chances):
-    problem = ql.MDP.from_arrays(np.ones((1, 4, 1)), np.zeros((1, 4)), gamma=0.5, legal=[[1, 1, 1, 0]])
+    problem = ql.MDP.from_arrays(
+        np.ones((1, 4, 1)), np.zeros((1, 4)), gamma=0.5, legal=[[1, 1, 1, 0]]
+    )
     learner = ql.Learner(problem, ql.QLearning(initial=[[1, -1, 1, 99]], **settings))
     counts = np.bincount([learner.act(0) for _ in range(20_000)], minlength=4)
     np.testing.assert_allclose(counts / 20_000, chances, atol=0.012)

@@ -172,7 +172,9 @@ def test_runs_that_could_not_end_are_bounded(monkeypatch):
     with pytest.raises(ql.QlearnError, match="ever ends"):
         ql.train(naive.random_arrays(0, ends=False).problem(), episodes=1)
     monkeypatch.setattr(trainer, "LONGEST_PYTHON_EPISODE", 1000)
-    endless = ql.Simulator(lambda rng: 0, lambda s, a, rng: (0, 1, False), 1, gamma=0.9, compile=False)
+    endless = ql.Simulator(
+        lambda rng: 0, lambda s, a, rng: (0, 1, False), 1, gamma=0.9, compile=False
+    )
     with pytest.warns(ql.QlearnWarning, match="would not end"):
         assert ql.train(endless, episodes=1).steps == 1000
 
@@ -180,8 +182,14 @@ def test_runs_that_could_not_end_are_bounded(monkeypatch):
 def test_values_that_run_away_stop_the_run():
     with pytest.raises(ql.DivergenceError, match="state 0"):
         ql.train(ql.MDP.from_arrays(np.ones((1, 1, 1)), [[1]], gamma=1), steps=100)
-    for reward, gamma, cause in ((1.0, 1, "without bound"), (np.nan, 0.9, "not a number"), (1e308, 0.9, "size 1e")):
-        problem = ql.Simulator(lambda rng: 0, lambda s, a, rng, r=reward: (0, r, False), 1, gamma=gamma, compile=False)
+    for reward, gamma, cause in (
+        (1.0, 1, "without bound"),
+        (np.nan, 0.9, "not a number"),
+        (1e308, 0.9, "size 1e"),
+    ):
+        problem = ql.Simulator(
+            lambda rng: 0, lambda s, a, rng, r=reward: (0, r, False), 1, gamma=gamma, compile=False
+        )
         with pytest.raises(ql.DivergenceError, match=cause):
             ql.train(problem, ql.QLearning(alpha=1), steps=200_000)
 
@@ -204,7 +212,10 @@ def test_agents_are_frozen_comparable_and_picklable():
         (lambda p: ql.QLearning(epsilon=ql.Decay(2, 0, steps=9)), "epsilon's start"),
         (lambda p: ql.QLearning(epsilon=0.1, temperature=1), "not both"),
         (lambda p: ql.QLearning(replay=-1), "replay must be"),
-        (lambda p: ql.QLearning(trace=0.5, replay=ql.Replay(1, direct=False)), "no update of its own"),
+        (
+            lambda p: ql.QLearning(trace=0.5, replay=ql.Replay(1, direct=False)),
+            "no update of its own",
+        ),
         (lambda p: ql.Replay(1, capacity=10**12), "would need"),
         (lambda p: ql.Decay(1, 0), "steps or episodes"),
         (lambda p: ql.train(p, ql.QLearning), "Call it"),

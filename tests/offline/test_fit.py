@@ -14,7 +14,13 @@ def log_of(*rows):
 
 
 def bandit(rng, **arms):
-    return log_of(*(("s", arm, pay, None, True) for arm, pays in arms.items() for pay in rng.permutation(pays)))
+    return log_of(
+        *(
+            ("s", arm, pay, None, True)
+            for arm, pays in arms.items()
+            for pay in rng.permutation(pays)
+        )
+    )
 
 
 @pytest.mark.parametrize("case", simulated_logs.CASES)
@@ -24,13 +30,18 @@ def test_intervals_hold_the_truth(case):
     assert harmed <= 0.1
 
 
-@pytest.mark.parametrize("options", [{}, {"agent": ql.QLearning(), "updates": 3_000_000}], ids=["solved", "replayed"])
+@pytest.mark.parametrize(
+    "options", [{}, {"agent": ql.QLearning(), "updates": 3_000_000}], ids=["solved", "replayed"]
+)
 @pytest.mark.parametrize("cut", [{}, {"cut": 5, "next_state": False}], ids=["whole", "cut off"])
 def test_a_rich_log_gives_the_best_policy(options, cut):
     rng = np.random.default_rng(1)
     world = simulated_logs.random_world(rng)
     fit = ql.fit(simulated_logs.simulate(world, rng, 40_000, **cut), gamma=world.gamma, **options)
-    own, best = (world.start @ world.value(np.eye(3)[c]) for c in ([*map(fit.policy.act, range(8))], world.best_choices()))
+    own, best = (
+        world.start @ world.value(np.eye(3)[c])
+        for c in ([*map(fit.policy.act, range(8))], world.best_choices())
+    )
     assert own == pytest.approx(best, rel=0.01)
     assert fit.value == pytest.approx(own, rel=0.03)
     assert fit.logged_value == pytest.approx(world.start @ world.value(world.behaviour), rel=0.03)
@@ -40,7 +51,9 @@ def test_a_rich_log_gives_the_best_policy(options, cut):
 def test_the_value_does_not_come_from_the_rows_that_chose():
     rng = np.random.default_rng(0)
     logs = [bandit(rng, **{f"arm {n}": rng.normal(size=12) for n in range(30)}) for _ in range(100)]
-    assert np.mean([ql.fit(log, gamma=1, caution=0).value for log in logs]) == pytest.approx(0, abs=0.12)
+    assert np.mean([ql.fit(log, gamma=1, caution=0).value for log in logs]) == pytest.approx(
+        0, abs=0.12
+    )
 
 
 def test_a_few_lucky_rows_do_not_win_but_many_good_ones_do():
@@ -54,7 +67,11 @@ def test_a_few_lucky_rows_do_not_win_but_many_good_ones_do():
 
 @pytest.mark.parametrize("options", [{}, {"agent": ql.QLearning(), "updates": 10_000}])
 def test_only_logged_actions_are_recommended_and_the_unseen_is_not_free(options):
-    rows = [("a", "pay", -1, "b", False), ("a", "vanish", -1, "unseen", False), ("b", "leave", -5, None, True)]
+    rows = [
+        ("a", "pay", -1, "b", False),
+        ("a", "vanish", -1, "unseen", False),
+        ("b", "leave", -5, None, True),
+    ]
     fit = ql.fit(log_of(*rows * 40), gamma=0.9, **options)
     assert fit.policy.values("b") == {"leave": -5}
     assert fit.policy.act("a") == "pay"
@@ -71,7 +88,9 @@ def test_a_state_that_was_never_left_widens_the_interval():
 def test_a_row_that_was_cut_off_counts_as_a_reward_and_a_survival():
     """Each month pays 10 and one in 20 leaves; the export ends after two months."""
     episodes = [[True]] * 20 + [[False, True]] * 19 + [[False, False]] * 361
-    rows = [(n, "here", "keep", 10, ended) for n, episode in enumerate(episodes) for ended in episode]
+    rows = [
+        (n, "here", "keep", 10, ended) for n, episode in enumerate(episodes) for ended in episode
+    ]
     log = pl.DataFrame(rows, ["episode", "state", "action", "reward", "terminated"], orient="row")
     assert ql.fit(log, gamma=0.97).value == pytest.approx(10 / (1 - 0.97 * 0.95))
 
@@ -91,9 +110,15 @@ def test_a_tiny_log_gives_a_policy_and_claims_nothing():
 @pytest.fixture
 def customers():
     rng = np.random.default_rng(0)
-    age, tier, offer = rng.uniform(20, 70, 3000), rng.choice(["007", "no"], 3000), rng.choice(["call", "mail"], 3000)
+    age, tier, offer = (
+        rng.uniform(20, 70, 3000),
+        rng.choice(["007", "no"], 3000),
+        rng.choice(["call", "mail"], 3000),
+    )
     profit = ((age >= 45) == (offer == "call")) * np.where(tier == "no", 1.0, -1.0)
-    return pl.DataFrame({"Id": range(3000), "Age": age, "Tier": tier, "Offer": offer, "Profit": profit})
+    return pl.DataFrame(
+        {"Id": range(3000), "Age": age, "Tier": tier, "Offer": offer, "Profit": profit}
+    )
 
 
 COLUMNS = {"episode": "id", "state": ["Tier", "Age"], "action": "offer", "reward": "profit"}
@@ -107,23 +132,42 @@ def test_bins_are_advised_saved_and_used_on_new_cases(customers, tmp_path):
     fit = ql.fit(log, gamma=1, columns=COLUMNS, bins={"age": [45]})
     fit.save(tmp_path / "p.npz")
     policy = ql.Policy.load(tmp_path / "p.npz")
-    assert [policy.act(s) for s in (("no", 45), ("no", -5), {"Tier": "007", "Age": "99"})] == ["call", "mail", "mail"]
+    assert [policy.act(s) for s in (("no", 45), ("no", -5), {"Tier": "007", "Age": "99"})] == [
+        "call",
+        "mail",
+        "mail",
+    ]
     cases = {"tier": ["no", "007", "7"], "age": [44.9, 30, 30], "note": "abc"[:3].split() * 3}
     assert policy.act(cases, default="?") == ["mail", "call", "?"]
     with pytest.raises(ql.UnknownStateError, match="row 3"):
         policy.act(pl.DataFrame(cases))
     fit.save(tmp_path / "p.json")
     first = json.loads((tmp_path / "p.json").read_text())[0]
-    assert (first["Tier"], first["Age_from"], first["Age_below"], first["action"]) == ("007", None, 45, "call")
+    assert (first["Tier"], first["Age_from"], first["Age_below"], first["action"]) == (
+        "007",
+        None,
+        45,
+        "call",
+    )
 
 
 def test_tuples_are_states():
-    fit = ql.fit(log_of(*[((1, "x"), 0, 0, (2, "y"), False), ((2, "y"), 1, 4, None, True)] * 20), gamma=0.5)
+    fit = ql.fit(
+        log_of(*[((1, "x"), 0, 0, (2, "y"), False), ((2, "y"), 1, 4, None, True)] * 20), gamma=0.5
+    )
     assert (fit.value, fit.policy.act((2, "y"))) == (2, 1)
 
 
 def test_the_report_says_what_the_data_supports():
     rng = np.random.default_rng(0)
-    report = " ".join(str(ql.fit(bandit(rng, usual=rng.normal(1, 1, 300), rare=[2, 1, 4]), gamma=1)).split())
-    for part in ("95% interval", "no clear difference", "'rare' in 's' (3 rows)", "s usual 300 303", "the state holds all"):
+    report = " ".join(
+        str(ql.fit(bandit(rng, usual=rng.normal(1, 1, 300), rare=[2, 1, 4]), gamma=1)).split()
+    )
+    for part in (
+        "95% interval",
+        "no clear difference",
+        "'rare' in 's' (3 rows)",
+        "s usual 300 303",
+        "the state holds all",
+    ):
         assert part in report

@@ -26,7 +26,9 @@ def test_the_value_has_no_time_limit_and_the_score_no_discount():
     for exact in (True, False):
         result = ql.evaluate(loop, lambda s: 0, exact=exact, episodes=3)
         assert (result.value, result.score) == pytest.approx((10, 3), rel=1e-5)
-        assert ql.evaluate(loop, lambda s: 0, horizon=2, exact=exact, episodes=3).value == 1.9
+        assert ql.evaluate(
+            loop, lambda s: 0, horizon=2, exact=exact, episodes=3
+        ).value == pytest.approx(1.9)
 
 
 def test_a_policy_that_never_ends_gets_its_true_value(cliff, load):
@@ -51,7 +53,10 @@ def test_sampled_intervals_hold_the_truth(load):
     lake = load("FrozenLake-v1")
     policy = ql.solve(lake).policy
     truth = ql.evaluate(lake, policy, epsilon=0.1)
-    samples = [ql.evaluate(lake, policy, epsilon=0.1, exact=False, episodes=200, seed=s) for s in range(200)]
+    samples = [
+        ql.evaluate(lake, policy, epsilon=0.1, exact=False, episodes=200, seed=s)
+        for s in range(200)
+    ]
     assert 180 <= sum(s.interval[0] <= truth.value <= s.interval[1] for s in samples) < 200
     assert np.mean([s.score for s in samples]) == pytest.approx(truth.score, abs=0.01)
 
@@ -59,13 +64,22 @@ def test_sampled_intervals_hold_the_truth(load):
 def test_an_environment_is_sampled_past_its_time_limit(load):
     lake = load("FrozenLake-v1", max_steps=10)
     policy = ql.solve(lake).policy
-    truth, sample = ql.evaluate(lake, policy), ql.evaluate(ql.load("FrozenLake-v1", model=False, max_steps=10), policy, episodes=1000)
+    truth, sample = (
+        ql.evaluate(lake, policy),
+        ql.evaluate(ql.load("FrozenLake-v1", model=False, max_steps=10), policy, episodes=1000),
+    )
     assert not sample.exact
     assert (sample.value, sample.score) == pytest.approx((truth.value, truth.score), abs=0.04)
 
 
 def test_a_baseline_meets_the_same_luck():
-    noisy = ql.Simulator(lambda rng: 0, lambda s, a, rng: (0, a + 100 * rng.normal(), True), 2, gamma=1, compile=False)
+    noisy = ql.Simulator(
+        lambda rng: 0,
+        lambda s, a, rng: (0, a + 100 * rng.normal(), True),
+        2,
+        gamma=1,
+        compile=False,
+    )
     result = ql.evaluate(noisy, lambda s: 1, baseline=lambda s: 0, episodes=50)
     assert result.gain_interval == pytest.approx((1, 1))
     assert result.interval[1] - result.interval[0] > 20

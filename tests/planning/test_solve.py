@@ -30,10 +30,15 @@ def test_the_small_cliff(cliff):
     assert list(best.values("A2").values()) == [-8, -6, -8, -7]
     assert best.values("B2") == {"up": -7, "right": -5, "down": -107, "left": -7}
     careful = ql.solve(cliff, epsilon=0.1).policy
-    assert [careful.values("A2")[a] for a in ("right", "up")] == pytest.approx([-12.01, -9.39], abs=0.005)
+    assert [careful.values("A2")[a] for a in ("right", "up")] == pytest.approx(
+        [-12.01, -9.39], abs=0.005
+    )
     exploring = [ql.evaluate(cliff, policy, epsilon=0.1).value for policy in (best, careful)]
     assert exploring == pytest.approx([-21.77, -13.36], abs=0.005)
-    routes = [-ql.evaluate(cliff, ql.solve(cliff, epsilon=e).policy).value for e in (0.015, 0.025, 0.25, 0.27)]
+    routes = [
+        -ql.evaluate(cliff, ql.solve(cliff, epsilon=e).policy).value
+        for e in (0.015, 0.025, 0.25, 0.27)
+    ]
     assert routes == [7, 9, 9, 11]
 
 
@@ -67,7 +72,9 @@ def test_the_4x3_grid_and_the_wind(load):
         assert list(policy.values(state).values()) == pytest.approx(expected, abs=5e-5)
     assert policy.values((4, 3)) == {"exit": 1}
     windy = load("windy-grid")
-    assert ql.evaluate(windy, ql.solve(windy).policy, epsilon=0.1).value == pytest.approx(-17.05, abs=0.005)
+    assert ql.evaluate(windy, ql.solve(windy).policy, epsilon=0.1).value == pytest.approx(
+        -17.05, abs=0.005
+    )
 
 
 def test_the_gambler_plays_boldly_and_has_other_ways_too(load):
@@ -92,11 +99,16 @@ def test_inventory_orders_up_to_one_level(load):
 
 
 @pytest.mark.parametrize("epsilon", [0, 0.2, 1])
-@pytest.mark.parametrize(("gamma", "ends"), [(0, False), (0.5, True), (0.95, False), (0.999, False), (1, True)])
+@pytest.mark.parametrize(
+    ("gamma", "ends"), [(0, False), (0.5, True), (0.95, False), (0.999, False), (1, True)]
+)
 def test_no_policy_beats_the_solution(gamma, ends, epsilon):
     for seed in range(8):
         arrays = naive.random_arrays(seed, gamma=gamma, ends=ends)
-        solution, best = ql.solve(arrays.problem(), epsilon=epsilon), arrays.best_of_all_policies(epsilon)
+        solution, best = (
+            ql.solve(arrays.problem(), epsilon=epsilon),
+            arrays.best_of_all_policies(epsilon),
+        )
         np.testing.assert_allclose(solution.v, best, rtol=0, atol=solution.error_bound + 1e-10)
         np.testing.assert_allclose(solution.q, arrays.backup(best), rtol=0, atol=1e-7)
         own = arrays.policy_value(arrays.shares(map(solution.policy.act, range(5)), epsilon))
@@ -109,7 +121,9 @@ def test_a_horizon_gives_a_policy_for_each_number_of_steps_left():
     for steps_left in range(1, 7):
         q = arrays.backup(v)
         v = q.max(axis=1)
-        assert [solution.policy.act(s, steps_left=steps_left) for s in range(8)] == list(q.argmax(axis=1))
+        assert [solution.policy.act(s, steps_left=steps_left) for s in range(8)] == list(
+            q.argmax(axis=1)
+        )
     np.testing.assert_allclose(solution.q, q)
     with pytest.raises(ql.QlearnError, match="at most 6"):
         solution.policy.act(0, steps_left=7)
@@ -117,8 +131,12 @@ def test_a_horizon_gives_a_policy_for_each_number_of_steps_left():
 
 def local_model(seed, states, reach, shuffle=False):
     rng = np.random.default_rng(seed)
-    successors = (np.arange(states).repeat(9) + rng.integers(-reach, reach + 1, 9 * states)).clip(0, states - 1)
-    P = sparse.csr_array((rng.dirichlet(np.ones(3), 3 * states).ravel(), successors, np.arange(0, 9 * states + 1, 3)))
+    successors = (np.arange(states).repeat(9) + rng.integers(-reach, reach + 1, 9 * states)).clip(
+        0, states - 1
+    )
+    P = sparse.csr_array(
+        (rng.dirichlet(np.ones(3), 3 * states).ravel(), successors, np.arange(0, 9 * states + 1, 3))
+    )
     P.resize(3 * states, states)
     order = rng.permutation(states) if shuffle else np.arange(states)
     return P[(3 * order[:, None] + np.arange(3)).ravel()][:, order], rng.normal(size=(states, 3))
@@ -127,7 +145,13 @@ def local_model(seed, states, reach, shuffle=False):
 @pytest.mark.parametrize("ends", [False, True])
 @pytest.mark.parametrize(
     ("reach", "gamma", "shuffle", "copied"),
-    [(3000, 0.9, False, True), (2, 0.99, False, True), (20, 0.99, True, True), (20, 0.95, False, False), (20, 0.99999, False, True)],
+    [
+        (3000, 0.9, False, True),
+        (2, 0.99, False, True),
+        (20, 0.99, True, True),
+        (20, 0.95, False, False),
+        (20, 0.99999, False, True),
+    ],
 )
 def test_large_models_keep_their_bound(reach, gamma, shuffle, copied, ends, monkeypatch):
     monkeypatch.setattr(sweeping, "_LARGEST_COPY", 10**9 * copied)
@@ -141,7 +165,10 @@ def test_large_models_keep_their_bound(reach, gamma, shuffle, copied, ends, monk
             v = live * (R + gamma * (P @ v).reshape(-1, 3)).max(axis=1)
     while reach < 1000:
         rows = 3 * np.arange(6000) + choices
-        v = spsolve((sparse.eye_array(6000) - gamma * P[rows].multiply(live[:, None])).tocsc(), live * R.ravel()[rows])
+        v = spsolve(
+            (sparse.eye_array(6000) - gamma * P[rows].multiply(live[:, None])).tocsc(),
+            live * R.ravel()[rows],
+        )
         q = R + gamma * (P @ v).reshape(-1, 3)
         if not (better := q.max(axis=1) > q.ravel()[rows] + 1e-9).any():
             break
@@ -153,7 +180,9 @@ def test_a_large_undiscounted_grid():
     rows = ["S" + "." * 59] + ["." * 60] * 58 + ["." * 59 + "G"]
     grid = grid_world("\n".join(["gamma = 1", "slip = 0.3", *rows]), "grid")
     solution = ql.solve(grid)
-    assert solution.value == pytest.approx(ql.solve(grid, horizon=1500).value, abs=solution.error_bound + 1e-9)
+    assert solution.value == pytest.approx(
+        ql.solve(grid, horizon=1500).value, abs=solution.error_bound + 1e-9
+    )
 
 
 def test_a_small_residual_does_not_fool_it():
@@ -162,7 +191,9 @@ def test_a_small_residual_does_not_fool_it():
 
 
 def test_free_loops_are_left_when_leaving_pays():
-    problem = chain(("a", "stay", "a", 0), ("a", "on", "b", 0), ("b", "back", "a", 0), ("b", "out", None, 1))
+    problem = chain(
+        ("a", "stay", "a", 0), ("a", "on", "b", 0), ("b", "back", "a", 0), ("b", "out", None, 1)
+    )
     solution = ql.solve(problem)
     assert solution.optimal_actions("a") == ["stay", "on"]
     assert ql.evaluate(problem, solution.policy).value == 1
@@ -174,13 +205,18 @@ def test_the_undiscounted_lake_is_crossed_without_dawdling(load):
 
 
 def test_a_cycle_that_cancels_is_fine_if_leaving_is_better():
-    assert ql.solve(chain(("a", "go", "b", 1), ("b", "go", "a", -1), ("b", "out", None, 5))).value == 6
+    assert (
+        ql.solve(chain(("a", "go", "b", 1), ("b", "go", "a", -1), ("b", "out", None, 5))).value == 6
+    )
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([("s", "go", "a", 0), ("a", "out", None, 9), ("a", "go", "b", 2), ("b", "go", "a", -1)], "infinite.*'[ab]'"),
+        (
+            [("s", "go", "a", 0), ("a", "out", None, 9), ("a", "go", "b", 2), ("b", "go", "a", -1)],
+            "infinite.*'[ab]'",
+        ),
         ([("s", "go", "trap", 0), ("trap", "go", "trap", -1)], "not finite.*'trap'"),
         ([("a", "go", "b", 1), ("b", "go", "a", -1), ("b", "out", None, -5)], "undefined.*'[ab]'"),
     ],
@@ -205,8 +241,13 @@ def test_sparse_undiscounted_models_agree_with_every_policy():
     solved = 0
     for seed in range(60):
         rng = np.random.default_rng(seed)
-        P = np.eye(5)[rng.integers(5, size=(5, 2))] / 2 + np.eye(5)[rng.integers(5, size=(5, 2))] / 2
-        arrays = naive.Arrays(P, rng.choice([0, 0, 0, -1, -2, 1.0], (5, 2)), np.ones((5, 2), bool), [4], 1)
+        P = (
+            np.eye(5)[rng.integers(5, size=(5, 2))] / 2
+            + np.eye(5)[rng.integers(5, size=(5, 2))] / 2
+        )
+        arrays = naive.Arrays(
+            P, rng.choice([0, 0, 0, -1, -2, 1.0], (5, 2)), np.ones((5, 2), bool), [4], 1
+        )
         limit = arrays._replace(gamma=1 - 1e-9).best_of_all_policies()
         if np.abs(limit).max() > 1e5:
             with pytest.raises(ql.DivergenceError):
@@ -218,6 +259,8 @@ def test_sparse_undiscounted_models_agree_with_every_policy():
             assert "undefined" in str(error) or "never end" in str(error)  # noqa: PT017
             continue
         np.testing.assert_allclose(solution.v, limit, atol=1e-4)
-        np.testing.assert_allclose(ql.evaluate(arrays.problem(), solution.policy).v, limit, atol=1e-4)
+        np.testing.assert_allclose(
+            ql.evaluate(arrays.problem(), solution.policy).v, limit, atol=1e-4
+        )
         solved += 1
     assert solved > 30

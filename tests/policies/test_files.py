@@ -18,7 +18,9 @@ def labelled(states, actions):
     """Action n is best in state n."""
     count = len(states)
     P = np.tile(np.eye(count)[:, None], (1, len(actions), 1))
-    return ql.MDP.from_arrays(P, np.eye(count, len(actions)), gamma=0, states=states, actions=actions)
+    return ql.MDP.from_arrays(
+        P, np.eye(count, len(actions)), gamma=0, states=states, actions=actions
+    )
 
 
 def test_labels_come_back_as_they_were(tmp_path):
@@ -65,8 +67,14 @@ def test_exports_are_read_by_the_standard_library(load, tmp_path):
     assert len(from_json) == 11
     for row in from_json:
         state = row["x"], row["y"]
-        assert (row["action"], row["value"]) == (run.policy.act(state), max(run.policy.values(state).values()))
-        assert row["visits"] == run.visits[run.states.index(state), run.problem.actions.index(row["action"])]
+        assert (row["action"], row["value"]) == (
+            run.policy.act(state),
+            max(run.policy.values(state).values()),
+        )
+        assert (
+            row["visits"]
+            == run.visits[run.states.index(state), run.problem.actions.index(row["action"])]
+        )
 
 
 def test_text_stays_text_in_a_spreadsheet_and_a_terminal(tmp_path):

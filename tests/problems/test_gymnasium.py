@@ -10,13 +10,17 @@ from qlearn.catalog import BUILT_IN
 
 
 class Tabled(gym.Env):
-    """Its table repeats a successor, has an impossible outcome, and ends in a state that goes on."""
+    """Its table repeats a successor, has an impossible outcome, and ends in a state that goes
+    on."""
 
     observation_space, action_space = spaces.Discrete(2), spaces.Discrete(1)
 
     def __init__(self, bonus=0, chance=0.5):
         self.bonus, self.chance = bonus, chance
-        self.P = {0: {0: [(0.5, 1, 2, True), (0.5, 1, 4, True), (0, 0, 99, False)]}, 1: {0: [(1, 1, 50, False)]}}
+        self.P = {
+            0: {0: [(0.5, 1, 2, True), (0.5, 1, 4, True), (0, 0, 99, False)]},
+            1: {0: [(1, 1, 50, False)]},
+        }
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -64,12 +68,18 @@ def test_masks_are_honoured_unless_turned_off(model):
     assert not run.visits[~legal].any()
     seen = run.visits.any(axis=1)
     np.testing.assert_array_equal(np.isfinite(run.q[seen]), legal[seen])
-    assert ql.train(ql.load("Taxi-v4", model=model, masks=False), agent, steps=500).visits[~legal].any()
+    assert (
+        ql.train(ql.load("Taxi-v4", model=model, masks=False), agent, steps=500)
+        .visits[~legal]
+        .any()
+    )
     assert run.lengths.max() == 200
 
 
 def test_blackjack_learns_the_obvious():
-    policy = ql.train(ql.load("Blackjack-v1", gamma=1), ql.QLearning(epsilon=0.5), episodes=20_000).policy
+    policy = ql.train(
+        ql.load("Blackjack-v1", gamma=1), ql.QLearning(epsilon=0.5), episodes=20_000
+    ).policy
     assert [policy.act(state) for state in ((20, 10, 0), (20, 6, False), (11, 10, 0))] == [0, 0, 1]
 
 
@@ -94,7 +104,11 @@ class Counter(gym.Env):
         (spaces.Discrete(3, start=-1), lambda n: np.int64(n - 1), 0),
         (spaces.MultiDiscrete([3, 2]), lambda n: np.array([n, 1]), (1, 1)),
         (spaces.MultiDiscrete([10**6] * 2), lambda n: np.array([n, 1]), np.array([1, 1])),
-        (spaces.Dict(b=spaces.Discrete(3), a=spaces.Discrete(2)), lambda n: {"a": 0, "b": n}, {"a": 0, "b": 1}),
+        (
+            spaces.Dict(b=spaces.Discrete(3), a=spaces.Discrete(2)),
+            lambda n: {"a": 0, "b": n},
+            {"a": 0, "b": 1},
+        ),
     ],
 )
 def test_any_discrete_observations_will_do(space, observe, state):
@@ -109,8 +123,19 @@ def test_a_mask_that_the_observation_does_not_explain_is_refused():
 
 
 SIMULATORS = [
-    ql.Simulator(lambda rng: (0, 0.5), lambda s, a, rng: ((s[0] + a, rng.random()), 1, s[0] > 3), 2, gamma=0.9),
-    ql.Simulator(lambda rng: "a", lambda s, a, rng: (a, 1, False), ["a", "b"], gamma=0.9, legal=lambda s, a: s != a),
+    ql.Simulator(
+        lambda rng: (0, 0.5),
+        lambda s, a, rng: ((s[0] + a, rng.random()), 1, s[0] > 3),
+        2,
+        gamma=0.9,
+    ),
+    ql.Simulator(
+        lambda rng: "a",
+        lambda s, a, rng: (a, 1, False),
+        ["a", "b"],
+        gamma=0.9,
+        legal=lambda s, a: s != a,
+    ),
 ]
 
 
@@ -122,5 +147,5 @@ def test_any_problem_is_a_valid_environment(source):
 
 def test_an_exported_problem_is_the_same_problem(load):
     grid = load("grid-4x3")
-    run = ql.train(ql.load(grid.to_gymnasium(), gamma=0.9), ql.QLearning(epsilon=1), steps=60_000)
+    run = ql.train(ql.load(grid.to_gymnasium(), gamma=0.9), ql.QLearning(epsilon=1), steps=200_000)
     np.testing.assert_allclose(run.q, ql.solve(grid).q, atol=0.12)

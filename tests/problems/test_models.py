@@ -26,7 +26,9 @@ LAYOUTS = [
 def test_every_layout_is_the_same_model(layout):
     for rewards, expected in ((R, R), (layout(FULL_R), (P * FULL_R).sum(axis=2))):
         truth = naive.Arrays(P, expected, np.ones((5, 3), bool), [], 0.9).best_of_all_policies()
-        np.testing.assert_allclose(ql.solve(ql.MDP.from_arrays(layout(P), rewards, gamma=0.9)).v, truth)
+        np.testing.assert_allclose(
+            ql.solve(ql.MDP.from_arrays(layout(P), rewards, gamma=0.9)).v, truth
+        )
 
 
 def test_a_model_keeps_its_own_copy():
@@ -89,7 +91,9 @@ def test_bad_arrays_are_named(arguments, message):
 @pytest.mark.parametrize("width", [2, 7, 300])
 def test_rows_are_sampled_by_their_probabilities(width):
     chances = np.random.default_rng(width).dirichlet(np.full(width, 3))
-    problem = ql.MDP.from_function(0, 1, lambda s, a: [(p, 1, n, True) for n, p in enumerate(chances)], gamma=1)
+    problem = ql.MDP.from_function(
+        0, 1, lambda s, a: [(p, 1, n, True) for n, p in enumerate(chances)], gamma=1
+    )
     counts = np.bincount(ql.train(problem, episodes=500_000).returns.astype(int), minlength=width)
     assert stats.chisquare(counts, 500_000 * chances).pvalue > 1e-4
 
@@ -98,7 +102,11 @@ def test_functions_give_labels_and_per_state_actions():
     def outcomes(state, action):
         assert state != "sold"
         yield 0, "impossible", 0, False
-        yield (1, "sold", state[1], True) if action == "sell" else (1, ("day", state[1] + 1), 0, False)
+        yield (
+            (1, "sold", state[1], True)
+            if action == "sell"
+            else (1, ("day", state[1] + 1), 0, False)
+        )
 
     def actions(state):
         return ["sell"] if state[1] != 1 else ["wait", "sell"]
@@ -118,12 +126,18 @@ def test_a_space_without_end_is_refused_with_examples():
         ql.MDP.from_function(0, 1, counting, gamma=0.9, max_states=100)
     assert len(ql.MDP.from_function(0, 1, counting, gamma=0.9, max_states=600).states) == 502
     with pytest.raises(ql.QlearnError, match="max_outcomes"):
-        ql.MDP.from_function(0, 1, lambda s, a: iter(lambda: (1, 0, 0, False), None), gamma=0.9, max_outcomes=99)
+        ql.MDP.from_function(
+            0, 1, lambda s, a: iter(lambda: (1, 0, 0, False), None), gamma=0.9, max_outcomes=99
+        )
 
 
 @pytest.mark.parametrize(
     ("outcome", "message"),
-    [((1, 0, 0), "Each outcome must be"), ((1, [0], 0, False), "hashable"), ((0.5, 0, 0, False), "sum to 0.5")],
+    [
+        ((1, 0, 0), "Each outcome must be"),
+        ((1, [0], 0, False), "hashable"),
+        ((0.5, 0, 0, False), "sum to 0.5"),
+    ],
 )
 def test_bad_outcomes_are_named(outcome, message):
     with pytest.raises(ql.QlearnError, match=message):
@@ -140,7 +154,9 @@ def test_a_map_has_walls_rewards_and_slip(tmp_path):
     problem = from_text(tmp_path, "a.grid", text, "utf-16")
     assert problem.states == [(0, 0), (0, 1), (0, 2)]
     assert ql.solve(problem).value == 5
-    assert ql.solve(from_text(tmp_path, "b.txt", "gamma = 1\nslip = 0.5\nSG")).value == pytest.approx(-2)
+    assert ql.solve(
+        from_text(tmp_path, "b.txt", "gamma = 1\nslip = 0.5\nSG")
+    ).value == pytest.approx(-2)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +177,11 @@ def test_bad_maps_are_named(tmp_path, text, message):
 
 
 def test_a_model_table_is_the_same_model(tmp_path):
-    rows = [f"s{s},a{a},s{t},{P[s, a, t]:.17g},{R[s, a]:.17g}" for s, a, t in np.argwhere(P) if s < 4 and ARRAYS.legal[s, a]]
+    rows = [
+        f"s{s},a{a},s{t},{P[s, a, t]:.17g},{R[s, a]:.17g}"
+        for s, a, t in np.argwhere(P)
+        if s < 4 and ARRAYS.legal[s, a]
+    ]
     text = "\n".join(["state,action,next_state,probability,reward", *rows])
     problem = from_text(tmp_path, "model.csv", text, gamma=0.9, start="s2")
     assert ql.solve(problem).value == pytest.approx(ARRAYS.best_of_all_policies()[2])

@@ -40,16 +40,28 @@ def stock(state, action, rng):
 
 def named(state, action, rng):
     x = (state.x + (0.5 if action == "on" else 1)) % 3
-    return Place(x, not state.lit), round(x / 7, 2) + math.floor(x) + sum([n * n for n in range(3)]), False
+    return (
+        Place(x, not state.lit),
+        round(x / 7, 2) + math.floor(x) + sum([n * n for n in range(3)]),
+        False,
+    )
 
 
 def choosing(state, action, rng):
-    return rng.choice(3, p=[0.2, 0.3, 0.5]), rng.choice(PRICES) + rng.choice([1, 5]) + rng.poisson(2.0), False
+    return (
+        rng.choice(3, p=[0.2, 0.3, 0.5]),
+        rng.choice(PRICES) + rng.choice([1, 5]) + rng.poisson(2.0),
+        False,
+    )
 
 
 def both_ways(reset, step, actions=3, steps=5000, **options):
     runs = [
-        ql.train(ql.Simulator(reset, step, actions, gamma=0.9, compile=compiled, **options), AGENT, steps=steps)
+        ql.train(
+            ql.Simulator(reset, step, actions, gamma=0.9, compile=compiled, **options),
+            AGENT,
+            steps=steps,
+        )
         for compiled in (True, False)
     ]
     assert runs[0].states == runs[1].states
@@ -71,7 +83,7 @@ def test_compiled_equals_python(reset, step, actions):
 
 
 def test_tables_grow_and_masks_hold(tmp_path):
-    functions = lambda rng: (0, 0), wandering, 3  # noqa: E731
+    functions = lambda rng: (0, 0), wandering, 3
     options = {"legal": lambda state, action: action != state[0] % 3}
     run = both_ways(*functions, steps=30_000, **options)
     assert len(run.states) > 1000
@@ -133,7 +145,11 @@ def unassigned(state):
 )
 def test_an_exception_shows_the_users_line(reward, error, line):
     with pytest.raises(error) as caught:
-        ql.train(ql.Simulator(zero, lambda s, a, rng: (s + 1, reward(s), False), 1, gamma=0.9), AGENT, steps=500)
+        ql.train(
+            ql.Simulator(zero, lambda s, a, rng: (s + 1, reward(s), False), 1, gamma=0.9),
+            AGENT,
+            steps=500,
+        )
     assert line in traceback.extract_tb(caught.tb)[-1].line
     assert caught.value.__notes__ == ["In step(300, 0, rng)."]
 
@@ -159,7 +175,14 @@ def test_what_cannot_compile_runs_in_python_with_one_line(reward, reason):
 
 @pytest.mark.parametrize("compiled", [True, False])
 def test_states_that_never_recur_are_refused(compiled):
-    problem = ql.Simulator(zero, lambda s, a, rng: (rng.random(), 0, False), 2, gamma=0.9, max_states=3000, compile=compiled)
+    problem = ql.Simulator(
+        zero,
+        lambda s, a, rng: (rng.random(), 0, False),
+        2,
+        gamma=0.9,
+        max_states=3000,
+        compile=compiled,
+    )
     with pytest.raises(ql.QlearnError, match=r"more than 3,000 states.*max_states"):
         ql.train(problem, AGENT, steps=100_000)
 

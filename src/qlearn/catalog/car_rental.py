@@ -13,7 +13,8 @@ RENT, MOVING_COST = 10.0, 2.0
 
 
 def _site(capacity: int, requests: float, returns: float) -> tuple[Floats, Floats]:
-    """By the cars there in the morning: the chances of each count by night, and the mean rentals."""
+    """By the cars there in the morning: the chances of each count by night, and the mean
+    rentals."""
     by_night, rentals = np.zeros((capacity + 1, capacity + 1)), np.zeros(capacity + 1)
     for cars in range(capacity + 1):
         for rented, chance in enumerate(capped_poisson(requests, cars)):
@@ -24,7 +25,8 @@ def _site(capacity: int, requests: float, returns: float) -> tuple[Floats, Float
 
 
 def car_rental(capacity: int = 20, max_move: int = 5) -> MDP:
-    """A state is the cars at each site by night; an action moves cars from the first to the second."""
+    """A state is the cars at each site by night; an action moves cars from the first to the
+    second."""
     capacity = checks.whole("capacity", capacity, 1, 40)
     max_move = checks.whole("max_move", max_move, 0, capacity)
     first, first_rentals = _site(capacity, requests=3, returns=3)

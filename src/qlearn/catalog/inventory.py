@@ -15,7 +15,8 @@ def inventory(
     order_cost: float = 15.0,
     holding_cost: float = 0.5,
 ) -> MDP:
-    """A state is the stock in the morning, and an action the units ordered, which arrive at once."""
+    """A state is the stock in the morning, and an action the units ordered, which arrive at
+    once."""
     capacity, demand = checks.whole("capacity", capacity), checks.number("demand", demand, 0)
     for amount in (price, unit_cost, order_cost, holding_cost):
         checks.number("A price or cost", amount)

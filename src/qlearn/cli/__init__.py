@@ -50,6 +50,7 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         notes = "".join(f"\n{note}" for note in getattr(error, "__notes__", ()))
         _say(
-            f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {error}\n    {frame.line}{notes}"
+            f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {error}\n    "
+            f"{frame.line}{notes}"
         )
         sys.exit(BAD_INPUT)

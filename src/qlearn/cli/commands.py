@@ -334,6 +334,7 @@ def list_problems(json: opt.Json = False) -> None:
     for name, description in described.items():
         output.show(f"{name:20}{description}")
     output.show(
-        "\nAlso: any Gymnasium id with discrete observations (Taxi-v4, FrozenLake-v1, Blackjack-v1),"
+        "\nAlso: any Gymnasium id with discrete observations (Taxi-v4, FrozenLake-v1, "
+        "Blackjack-v1),"
         "\na grid map, a model table, or FILE.py:NAME."
     )

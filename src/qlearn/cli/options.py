@@ -55,7 +55,8 @@ def literal(text: str | None) -> Any:
 
 
 def setting(text: str | None) -> Any:
-    """A literal, or one of the library's settings written as in Python: `Decay(1, 0, steps=100)`."""
+    """A literal, or one of the library's settings written as in Python: `Decay(1, 0,
+    steps=100)`."""
     import qlearn
 
     if text is None or "(" not in text:
@@ -80,7 +81,8 @@ def setting(text: str | None) -> Any:
         RecursionError,
     ):
         raise QlearnError(
-            f"Cannot read {text!r}. Write it like 0.1, 'Decay(1, 0.1, steps=1000)', 'PerVisit(0.7)' or 'Dyna(10)'."
+            f"Cannot read {text!r}. Write it like 0.1, 'Decay(1, 0.1, steps=1000)', "
+            "'PerVisit(0.7)' or 'Dyna(10)'."
         ) from None
 
 
@@ -108,7 +110,8 @@ def agent_from(method: str | None, **keywords: Any) -> Any:
     method = (method or "q-learning").lower().replace("_", "-")
     if method not in AGENTS:
         raise QlearnError(
-            f"There is no agent {method!r}.{checks.suggestion(method, AGENTS)} The agents are {', '.join(AGENTS)}."
+            f"There is no agent {method!r}.{checks.suggestion(method, AGENTS)} The agents are "
+            f"{', '.join(AGENTS)}."
         )
     if "target_epsilon" in given and method != "expected-sarsa":
         raise QlearnError("--target-epsilon is for --agent expected-sarsa.")
@@ -129,6 +132,10 @@ def problem_from(
         name.replace("-", "_"): literal(value)
         for name, value in pairs("--option", settings).items()
     }
-    return qlearn.load(
-        source, **{"gamma": gamma, "max_steps": max_steps, "masks": masks, "model": model} | options
-    )
+    general: dict[str, Any] = {
+        "gamma": gamma,
+        "max_steps": max_steps,
+        "masks": masks,
+        "model": model,
+    }
+    return qlearn.load(source, **general | options)

@@ -23,7 +23,8 @@ def check_out(out: Path | None, *inputs: Path | str) -> None:
 
 
 def jsonable(value: Any) -> Any:
-    """JSON has no infinity or NaN: they become null, and so does an array of over a million entries."""
+    """JSON has no infinity or NaN: they become null, and so does an array of over a million
+    entries."""
     from qlearn.problems.labels import plain
 
     if hasattr(value, "tolist"):

@@ -13,6 +13,10 @@ Bools = NDArray[np.bool_]
 Records = NDArray[Any]
 
 
+def any_in_row(mask: Any) -> Bools:
+    return np.asarray(mask.any(axis=1))
+
+
 @inline
 def at(index: Any) -> Any:
     """An index known not to be negative, which spares each look-up Python's wrap-around test."""

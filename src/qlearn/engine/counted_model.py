@@ -30,7 +30,8 @@ END_OF_LIST = 0
 
 @part
 class CountedModel(NamedTuple):
-    """Every distinct outcome seen, in linked lists by the pair it follows and the state it enters."""
+    """Every distinct outcome seen, in linked lists by the pair it follows and the state it
+    enters."""
 
     actions: int
     outcomes: Records

@@ -32,7 +32,8 @@ def list_predecessors(model: Model, ends: Ints, latest: Ints, predecessors: Ints
 def spread_backward(
     seeds: Ints, together: int, starts: Ints, predecessors: Ints, seen: Bools, order: Ints
 ) -> None:
-    """Breadth-first order against the arrows: from the first seeds together, then from each other."""
+    """Breadth-first order against the arrows: from the first seeds together, then from each
+    other."""
     head = tail = 0
     for place in range(len(seeds)):
         if not seen[seeds[place]]:
@@ -57,7 +58,8 @@ def abandon(
     allowed: Bools,
     left: Ints,
 ) -> None:
-    """Disallow every pair that may lead to a `lost` state. A state with no pair `left` is lost too."""
+    """Disallow every pair that may lead to a `lost` state. A state with no pair `left` is lost
+    too."""
     while lost_count > 0:
         lost_count -= 1
         state = lost[lost_count]
@@ -91,7 +93,9 @@ def bandwidth(model: Model, limit: int) -> int:
     """How far apart a state and a successor can be in number; past `limit`, the search stops."""
     states, widest = len(model.terminal), 0
     for state in range(states):
-        for entry in range(model.starts[state * model.actions], model.starts[(state + 1) * model.actions]):
+        for entry in range(
+            model.starts[state * model.actions], model.starts[(state + 1) * model.actions]
+        ):
             successor = wide(model.successors[entry])
             widest = max(widest, abs(successor - state) if successor < states else 0)
         if widest > limit:
@@ -107,7 +111,10 @@ def fill_band(chain: Model, gamma: float, end_value: float, band: Floats, totals
         if not chain.terminal[state]:
             totals[state] = chain.rewards[state]
             for entry in range(chain.starts[state], chain.starts[state + 1]):
-                successor, weight = wide(chain.successors[entry]), gamma * chain.probabilities[entry]
+                successor, weight = (
+                    wide(chain.successors[entry]),
+                    gamma * chain.probabilities[entry],
+                )
                 if successor == states:
                     totals[state] += weight * end_value
                 else:

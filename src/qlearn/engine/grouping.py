@@ -15,7 +15,9 @@ _DIRECT_LIMIT = 2**24
 @kernel
 def _mark(first: int, stop: int, keys: Ints, present: Bools) -> None:
     for row in range(first, stop):
-        if not present[at(keys[row])]:  # reading alone keeps the cores' caches out of each other's way
+        if not present[
+            at(keys[row])
+        ]:  # reading alone keeps the cores' caches out of each other's way
             present[at(keys[row])] = True
 
 
@@ -41,7 +43,8 @@ def _gather(first: int, stop: int, table: Any, places: Ints, found: Any) -> None
 
 @kernel
 def _number(keys: Ints, buckets: Ints, numbers: Ints) -> int:
-    """Number the keys in order of arrival. A bucket is a key and its number + 1. −1 if they fill up."""
+    """Number the keys in order of arrival. A bucket is a key and its number + 1. −1 if they fill
+    up."""
     count, last = 0, len(buckets) - 1
     for row in range(len(keys)):
         bucket = wide(scramble(np.uint64(keys[row]))) & last
@@ -57,7 +60,8 @@ def _number(keys: Ints, buckets: Ints, numbers: Ints) -> int:
 
 
 def compact(keys: Ints, limit: int | None = None) -> tuple[Ints, Ints]:
-    """The distinct keys in order, and each key's place among them. Any `limit` is above them all."""
+    """The distinct keys in order, and each key's place among them. Any `limit` is above them
+    all."""
     if limit is not None and limit <= _DIRECT_LIMIT:
         present = present_among(keys, limit)
         return np.flatnonzero(present), look_up(np.cumsum(present, dtype=np.int32) - 1, keys)

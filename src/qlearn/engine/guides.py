@@ -27,6 +27,9 @@ class OwnPolicy(NamedTuple):
     def lead(self, rule: Rule, state: int) -> int:
         return rule.draw_action(state)
 
+    def overrules(self) -> bool:
+        return False
+
     def restrict(self, state: int, legal: Bools) -> None:
         pass
 
@@ -52,6 +55,11 @@ class Scout(NamedTuple):
         action = EpsilonGreedy(_SCOUT_EPSILON).choose(self.novelty.outlook(state), rule.rng)
         last["state"], last["action"] = state, action
         return action
+
+    def overrules(self) -> bool:
+        """Whether the next action is the scout's. Sarsa's own is then only imagined, as in
+        replay."""
+        return bool(self.last[0]["leading"])
 
     def appraise(self, rule: Rule, state: int, action: int, next_state: int) -> None:
         bonus = 1.0 / math.sqrt(rule.values.visit_count(state, action, 0) + 1.0)

@@ -1,7 +1,7 @@
 """Random numbers whose whole state is one word: SplitMix64 (Steele, Lea and Flood, 2014)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from qlearn.engine.compiler import inline, part
 
 
 @inline
-def scramble(word: np.uint64) -> np.uint64:
+def scramble(word: Any) -> Any:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
@@ -22,7 +22,7 @@ class Stream(NamedTuple):
 
     def bits(self) -> np.uint64:
         self.word[0] += np.uint64(0x9E3779B97F4A7C15)
-        return scramble(self.word[0])
+        return np.uint64(scramble(self.word[0]))
 
     def uniform(self) -> float:
         """A number in [0, 1)."""
@@ -42,4 +42,5 @@ AGENT, WORLD, EVALUATION = range(3)
 
 def stream(seed: int, purpose: int) -> Stream:
     """One of a seed's unrelated streams."""
-    return Stream(np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(1, np.uint64))
+    sequence = np.random.SeedSequence(seed, spawn_key=(purpose,))
+    return Stream(np.asarray(sequence.generate_state(1, np.uint64), np.uint64))

@@ -67,5 +67,5 @@ def study(buffer: Buffer, rule: Rule, updates: int) -> None:
     """Replay with no real steps in between. Then it is the updates that move the schedules."""
     for _ in range(updates):
         step, side = buffer.sample(rule.rng), rule.values.pick_side(rule.rng)
-        rule.count(step.state, step.action, side)
+        rule.count_step(step.state, step.action, side)
         rule.relearn(step, side)

@@ -47,7 +47,7 @@ class Rule(NamedTuple):
     def draw_action(self, state: int) -> int:
         return self.behaviour(state).choose(self.values.look(state), self.rng)
 
-    def count(self, state: int, action: int, side: int) -> None:
+    def count_step(self, state: int, action: int, side: int) -> None:
         """Record a real step. Replayed ones leave the schedules where they are."""
         self.clock[0]["steps"] += 1
         self.values.visit(state, action, side)

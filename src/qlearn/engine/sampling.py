@@ -1,4 +1,5 @@
-"""A table problem as a sampler. Walker's alias method makes every row cost the same to draw from."""
+"""A table problem as a sampler. Walker's alias method makes every row cost the same to draw
+from."""
 
 from typing import NamedTuple
 
@@ -25,9 +26,9 @@ class Rows(NamedTuple):
         width = wide(self.starts[at(row + 1)]) - start
         if width > 1:
             bits = rng.bits()
-            column = np.int64(((bits >> np.uint64(32)) * np.uint64(width)) >> np.uint64(32))
+            column = wide(((bits >> np.uint64(32)) * np.uint64(width)) >> np.uint64(32))
             slot = self.slots[at(start + column)]
-            alias = np.int64(slot["alias"])
+            alias = wide(slot["alias"])
             start += column if np.uint32(bits) < slot["keep"] else alias
         outcome: np.void = self.slots[at(start)]
         return outcome

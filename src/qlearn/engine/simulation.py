@@ -58,7 +58,7 @@ class SimulatorWorld(NamedTuple):
     width: int
     keys: Ints
     """The states met so far, `width` words each. The row after them receives the next state."""
-    count: Ints
+    met: Ints
     buckets: Ints
     """Each holds a state's number + 1, or 0. Their number is a power of two."""
     legal: Bools
@@ -66,7 +66,7 @@ class SimulatorWorld(NamedTuple):
 
     def ask(self, request: int, state: int, action: int) -> int:
         keys, row_bytes = wide(self.keys.ctypes.data), 8 * self.width
-        addresses = keys + state * row_bytes, keys + self.count[0] * row_bytes
+        addresses = keys + state * row_bytes, keys + self.met[0] * row_bytes
         rest = wide(self.reward.ctypes.data), self.generator
         return int(_call(self.function, (request, action, *addresses, *rest)))
 
@@ -89,11 +89,12 @@ class SimulatorWorld(NamedTuple):
 
     def number_new_row(self) -> int:
         """The number of the state in the row after those met, which is kept if it is new."""
-        new = wide(self.count[0])
+        new = wide(self.met[0])
         digest = np.uint64(0)
         for place in range(self.width):
             word = np.uint64(self.keys[at(new * self.width + place)])
-            # One multiplication a word is all there is time for. The shift brings a float's bits down.
+            # One multiplication a word is all there is time for. The shift brings a float's bits
+            # down.
             digest = (digest + (word ^ (word >> np.uint64(32)))) * np.uint64(0x9E3779B97F4A7C15)
         last = len(self.buckets) - 1
         bucket = wide(digest >> np.uint64(32)) & last
@@ -104,7 +105,7 @@ class SimulatorWorld(NamedTuple):
             bucket = (bucket + 1) & last
         if self.has_legal and not self.find_legal(new):
             return FAILED
-        self.buckets[bucket] = self.count[0] = new + 1
+        self.buckets[bucket] = self.met[0] = new + 1
         return new
 
     def same_rows(self, one: int, other: int) -> bool:
@@ -127,7 +128,7 @@ class SimulatorWorld(NamedTuple):
 @kernel
 def renumber(world: SimulatorWorld, states: int) -> bool:
     """Enter the first rows of keys into empty buckets. False if one cannot be."""
-    world.count[0] = 0
+    world.met[0] = 0
     for state in range(states):  # noqa: SIM110
         if world.number_new_row() != state:
             return False

@@ -31,7 +31,7 @@ class Mind(NamedTuple):
         that the target assumed, which the agent is now bound to take (or NO_ACTION)."""
         rule = self.rule
         side = rule.values.pick_side(rule.rng)
-        rule.count(step.state, step.action, side)
+        rule.count_step(step.state, step.action, side)
         if next_action == NO_ACTION:
             next_action = rule.next_action(step)
 
@@ -41,7 +41,7 @@ class Mind(NamedTuple):
         new = rule.values.value(step.state, step.action, side)
 
         self.memory.rehearse(rule, step)
-        return old, target, new, next_action
+        return old, target, new, NO_ACTION if self.guide.overrules() else next_action
 
     def end_episode(self) -> None:
         self.credit.cut()

@@ -9,18 +9,29 @@ from qlearn.engine.randomness import Stream
 
 @kernel
 def outcome_keys(
-    first: int, stop: int, state: Ints, action: Ints, next_state: Ints, terminated: Bools, states: int, actions: int, keys: Ints
+    first: int,
+    stop: int,
+    state: Ints,
+    action: Ints,
+    next_state: Ints,
+    terminated: Bools,
+    states: int,
+    actions: int,
+    keys: Ints,
 ) -> None:
     """A number for each row's pair and successor. The last state stands for a negative next state,
     and the one past it for the end."""
     for row in range(first, stop):
-        successor = states if terminated[row] else states - 1 if next_state[row] < 0 else next_state[row]
+        successor = (
+            states if terminated[row] else states - 1 if next_state[row] < 0 else next_state[row]
+        )
         keys[row] = (state[row] * actions + action[row]) * (states + 1) + successor
 
 
 @kernel
 def tally(cells: Ints, held_out: Bools, rewards: Floats, sums: Floats) -> None:
-    """`sums[half, cell]` becomes the count, the rewards' mean, and their scatter about it (Welford)."""
+    """`sums[half, cell]` becomes the count, the rewards' mean, and their scatter about it
+    (Welford)."""
     for row in range(len(cells)):
         half, cell = at(held_out[row]), at(cells[row])
         sums[half, cell, 0] += 1.0

@@ -49,7 +49,8 @@ def _as_numbers(cells: pl.Series, point: str, group: str) -> pl.Series:
 
 
 def numbers(cells: pl.Series, decimal: str | None, separator: str | None) -> pl.Series:
-    """Numbers with a decimal point or comma, whichever the whole column bears out. Blanks are null."""
+    """Numbers with a decimal point or comma, whichever the whole column bears out. Blanks are
+    null."""
     given = _tidied(cells)
     cells = given.str.replace("−", "-", literal=True).str.replace_all(r"\s*[$€£¥]\s*", "")
     cells = cells.str.replace(r"^\((.*)\)$", "-$1")
@@ -79,7 +80,8 @@ def numbers(cells: pl.Series, decimal: str | None, separator: str | None) -> pl.
         if "," in given[row] or separator == ";":  # elsewhere 1.234 is what it seems
             raise CellError(
                 row,
-                f"{given[row]!r} could be {sound[0][row]:g} or {sound[1][row]:g}. Say which mark is "
+                f"{given[row]!r} could be {sound[0][row]:g} or {sound[1][row]:g}. Say which mark "
+                "is "
                 "the decimal one, with the option decimal",
             )
     return sound[0]

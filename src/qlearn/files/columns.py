@@ -1,4 +1,5 @@
-"""Reading chosen columns of one or more tables into arrays. Logs and model tables both come this way."""
+"""Reading chosen columns of one or more tables into arrays. Logs and model tables both come this
+way."""
 
 import bisect
 import enum
@@ -74,7 +75,8 @@ class _Part:
         self._drop_empty_rows(categories)
 
     def _quickly(self, sample: pl.Series, kind: Kind, categories: pl.Categories) -> pl.Expr:
-        """The conversion that suits clean cells. It gives null for others, which are then read again."""
+        """The conversion that suits clean cells. It gives null for others, which are then read
+        again."""
         column = pl.col(sample.name)
         if sample.dtype.is_float():
             column = column.fill_nan(None)
@@ -236,7 +238,8 @@ class Columns:
         return values.view(bool)
 
     def labels(self, *keys: str, as_text: bool = False) -> Coded:
-        """Columns that share one set of labels, such as a state and a next state. Labels are sorted."""
+        """Columns that share one set of labels, such as a state and a next state. Labels are
+        sorted."""
         columns = [self._codes(key) for key in keys]
         used = sorted({code for _, codes in columns for code in codes})
         values: list[Any] = [self._texts[code] for code in used]

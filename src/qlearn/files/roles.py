@@ -91,7 +91,8 @@ class Roles:
         return table.find(f"next_{name}", f"{name}_next")
 
     def states(self, table: Table, names: Sequence[str]) -> dict[str, str]:
-        """Keys `state 0`, `next_state 0` and so on. The next state's are left out if it has no columns."""
+        """Keys `state 0`, `next_state 0` and so on. The next state's are left out if it has no
+        columns."""
         found = {f"state {part}": table.require(name) for part, name in enumerate(names)}
         if "next_state" in self.given:
             given = self.given["next_state"]

@@ -5,7 +5,7 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -103,7 +103,8 @@ def _as_frame(source: Any) -> pl.LazyFrame:
         return source.lazy()
     if not (isinstance(source, Mapping) or hasattr(source, "columns")):
         raise QlearnError(
-            f"Expected a file's path, a data frame or a dict of columns, not {type(source).__name__}."
+            "Expected a file's path, a data frame or a dict of columns, not "
+            f"{type(source).__name__}."
         )
     columns = [_as_series(str(name), values) for name, values in source.items()]
     if len({len(column) for column in columns}) > 1:
@@ -115,7 +116,7 @@ def _as_frame(source: Any) -> pl.LazyFrame:
 def _as_series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
-    if isinstance(values, str) or not isinstance(values, Iterable):
+    if isinstance(values, str) or not hasattr(values, "__iter__"):
         raise QlearnError(f"Column {name!r} must be a list or an array, not {values!r}.")
     if hasattr(values, "to_numpy"):  # pandas, whose own conversion needs Arrow
         plain = isinstance(values.dtype, np.dtype) and values.dtype != object
@@ -234,7 +235,8 @@ def _open_spreadsheet(path: Path, wanted: set[str]) -> Table:
         sheet, *rivals = [name for name, count in matches.items() if count == max(matches.values())]
         if rivals and matches[sheet] > 0:
             raise QlearnError(
-                f"{path} has such a table on both {sheet!r} and {rivals[0]!r}. Save each as its own file."
+                f"{path} has such a table on both {sheet!r} and {rivals[0]!r}. Save each as its "
+                "own file."
             )
         number, header = found[sheet]
         frame = pl.DataFrame(book.load_sheet(sheet, header_row=number, schema_sample_rows=None))

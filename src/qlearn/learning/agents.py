@@ -20,7 +20,7 @@ from qlearn.learning.schedules import PerVisit, Setting, set_fields
 from qlearn.policies.policy import Policy
 
 # Large at first, to carry values back along long episodes; then shrinking, to average out noise.
-DEFAULT_ALPHA = PerVisit(0.7, scale=20)
+DEFAULT_ALPHA = PerVisit(0.85, scale=30)
 # Random in a new state and greedy in the limit, which Sarsa needs to reach the optimum.
 DEFAULT_EPSILON = PerVisit(0.5, scale=20)
 

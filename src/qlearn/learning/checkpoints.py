@@ -79,7 +79,8 @@ def _from_file(path: PathLike) -> Section:
     settings: dict[str, Any] = {n: Policy(ValueTable.from_section(s)) for n, s in sections.items()}
     for name, value in stored.facts.items():
         settings[name] = _SETTINGS[value.pop("kind")](**value) if isinstance(value, dict) else value
-    run.facts["agent"] = method(**settings, **stored.arrays)
+    settings.update(stored.arrays)
+    run.facts["agent"] = method(**settings)
     if run.facts["states"] is not None:
         run.facts["states"] = Labels.from_json(run.facts["states"], "state")
     return run

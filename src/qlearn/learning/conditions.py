@@ -23,7 +23,7 @@ def _step_size_fault(agent: Agent) -> str | None:
     if isinstance(agent.replay, PrioritisedSweeping) and agent.alpha is None:
         return None  # the counted model does the averaging
     if _end(alpha) > 0:
-        return f"step sizes do not shrink (alpha stays at {_end(alpha):g}), so noise never averages out"
+        return f"step sizes do not shrink (alpha stays at {_end(alpha):g}), so noise persists"
     if isinstance(alpha, Decay) or (isinstance(alpha, PerVisit) and alpha.power > 1):
         return "step sizes shrink too fast: their sum is finite, so learning can stop short"
     if isinstance(alpha, PerVisit) and alpha.power <= 0.5:

@@ -6,7 +6,7 @@ from qlearn.engine.arrays import Bools, Floats
 from qlearn.errors import QlearnError
 from qlearn.planning.deciders import table_choices
 from qlearn.policies.policy import Policy
-from qlearn.policies.value_table import UNKNOWN
+from qlearn.policies.value_table import UNKNOWN, shares_of
 from qlearn.problems.labels import MISSING, Labels
 from qlearn.problems.samplers import StateIndex
 
@@ -48,7 +48,7 @@ def target_probabilities(policy: Floats | Policy, index: StateIndex, actions: La
     if isinstance(policy, Policy):
         choices = table_choices(policy, actions, states, policy.table.choices)
         choices = np.where(choices == UNKNOWN, index.legal.argmax(axis=1), choices)
-        return (choices[:, None] == np.arange(len(actions))).astype(float)
+        return shares_of(choices, len(actions))
     _require_shape("target_policy", policy, index)
     sums = policy.sum(axis=1)
     for row in np.flatnonzero((policy < 0).any(axis=1) | (np.abs(sums - 1) > 0.001))[:1]:
@@ -63,5 +63,6 @@ def target_probabilities(policy: Floats | Policy, index: StateIndex, actions: La
 def require_legal(probabilities: Floats, index: StateIndex, actions: Labels) -> None:
     for row, column in np.argwhere((probabilities > 0) & ~index.legal)[:1]:
         raise QlearnError(
-            f"target_policy takes {actions[column]!r} in state {index.label(row)!r}, where it is illegal."
+            f"target_policy takes {actions[column]!r} in state {index.label(row)!r}, where it is "
+            "illegal."
         )

@@ -1,11 +1,12 @@
-"""Two ways for a run without a budget to get the most from its steps, and to know when it is done."""
+"""Two ways for a run without a budget to get the most from its steps, and to know when it is
+done."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.arrays import Floats, Ints, any_in_row
 from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError, QlearnError
 from qlearn.learning.settling import horizon_of, worth_of_changes
@@ -36,8 +37,8 @@ class Opinion(NamedTuple):
 
 
 class AveragingJudge:
-    """Averages the values over a round, which removes most of the noise that large step sizes leave
-    (Polyak and Juditsky, 1992). Calm if they would gain next to nothing over the last round's policy.
+    """Averages the values over a round, which removes most of the noise that large step sizes
+    leave (Polyak and Juditsky, 1992). Calm if they show the last round's policy to be as good.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -103,8 +104,9 @@ class ModelJudge:
         ]
         pairs = outcomes["state"].astype(np.int64) * actions + outcomes["action"]
         order = np.argsort(pairs, kind="stable")
-        # Nothing is known of a state that was never left. Rather than count it as worth 0, stay put.
-        left = workspace.visits().any(axis=1)[outcomes["next_state"]]
+        # Nothing is known of a state that was never left. Rather than count it as worth 0, stay
+        # put.
+        left = any_in_row(workspace.visits())[outcomes["next_state"]]
         successors = np.where(left, outcomes["next_state"], outcomes["state"])
         successors[outcomes["terminated"]] = states
         columns = (outcomes[name][order].astype(float) for name in ("count", "reward", "scatter"))

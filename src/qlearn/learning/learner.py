@@ -55,7 +55,8 @@ class Learner:
         else:
             self.actions, self.gamma = self.problem.actions, self.problem.gamma
         legal = self.problem.legal.copy() if isinstance(self.problem, MDP) else None
-        self._index = StateIndex(self.problem and self.problem.states, len(self.actions), legal)
+        listed = None if self.problem is None else self.problem.states
+        self._index = StateIndex(listed, len(self.actions), legal)
         self._workspace = Workspace(
             self.agent, self.gamma, self._index, self.actions, checks.seed(seed)
         )
@@ -97,7 +98,8 @@ class Learner:
             )
         if terminated not in (True, False) or truncated not in (True, False):
             raise QlearnError(
-                f"terminated and truncated must be True or False, not {terminated!r} and {truncated!r}."
+                f"terminated and truncated must be True or False, not {terminated!r} and "
+                f"{truncated!r}."
             )
         row = self._row(state, mask)
         column = self._column(action, row)

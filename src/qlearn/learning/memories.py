@@ -33,7 +33,8 @@ class Replay:
 
 @dataclass(frozen=True)
 class Dyna:
-    """Dyna-Q: `updates` steps after each real one, imagined from a model of all the steps so far."""
+    """Dyna-Q: `updates` steps after each real one, imagined from a model of all the steps so
+    far."""
 
     updates: int
 

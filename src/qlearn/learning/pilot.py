@@ -35,9 +35,10 @@ COSTLY_STEPS = Patience(first_turn=64, fewest_steps=2_000, most_steps=1_000_000)
 
 
 def wants_scout(agent: Agent) -> bool:
-    """Only an agent that learns off-policy, a step at a time, can let another choose its actions."""
+    """A trace needs the agent's own actions, and exploration that the user chose is used as
+    given."""
     own_exploration = agent.epsilon is not None or agent.temperature is not None
-    return not (agent.on_policy or agent.trace > 0 or own_exploration)
+    return not (agent.trace > 0 or own_exploration)
 
 
 @dataclass

@@ -144,7 +144,8 @@ class Run:
         return checkpoints.capture(self._trainer, self.seed, self._world)
 
     def save(self, path: PathLike) -> None:
-        """Write the policy and all that `train(resume=path)` needs; to .csv or .json, the policy alone."""
+        """Write the policy and all that `train(resume=path)` needs; to .csv or .json, the policy
+        alone."""
         if export.handles(path):
             self.policy.save(path)
         else:
@@ -175,7 +176,8 @@ class Run:
                 f"the policy has not changed in any way that matters since step {verdict.since:,}"
             )
         else:
-            worth = f"changes since step {verdict.since:,} are worth {text.percent(verdict.share)} of the value"
+            share = text.percent(verdict.share)
+            worth = f"changes since step {verdict.since:,} are worth {share} of the value"
         if verdict.settled:
             return f"yes: {worth}"
         return f"no: {worth}" + (
@@ -195,7 +197,8 @@ class Run:
         facts.append(
             (
                 "Tried",
-                f"{text.percent(self.share_tried)} of the {text.count(self._pairs, 'pair')} {among}",
+                f"{text.percent(self.share_tried)} of the {text.count(self._pairs, 'pair')} "
+                f"{among}",
             )
         )
         facts.append(("Settled", self._describe_settling()))

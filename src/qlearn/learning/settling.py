@@ -54,7 +54,8 @@ def worth_of_changes(
 
 
 class Milestones:
-    """Notes the greedy policy each time the step count doubles, and watches for unbounded growth."""
+    """Notes the greedy policy each time the step count doubles, and watches for unbounded
+    growth."""
 
     def __init__(self, workspace: Workspace, notes: list[list[float]] | None = None) -> None:
         self._workspace = workspace
@@ -97,7 +98,8 @@ class Milestones:
         if size > max(plausible, 1.1 * second) and second > 1.1 * first:
             raise DivergenceError(
                 f"The values grow without bound: they reached {size:.3g} by step {steps:,}. With "
-                "gamma = 1 the likely cause is a cycle whose rewards never stop. Use a gamma below 1."
+                "gamma = 1 the likely cause is a cycle whose rewards never stop. Use a gamma "
+                "below 1."
             )
 
     def verdict(self, q: Floats, visits: Ints, informed: Bools) -> Verdict | None:

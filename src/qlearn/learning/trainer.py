@@ -95,10 +95,9 @@ class Trainer:
             assert self.pilot is not None
             if self.pilot.log.finished:
                 return SETTLED if self.pilot.verdict and self.pilot.verdict.settled else LIMIT
-        elif steps is None and self.problem.max_steps is None:
-            if workspace.position["length"] >= self._longest_episode():
-                return ENDLESS
-        return None
+        unlimited = steps is None and self.problem.max_steps is None
+        endless = unlimited and workspace.position["length"] >= self._longest_episode()
+        return ENDLESS if endless else None
 
     def _advance(self, last_step: int, last_episode: int) -> None:
         workspace, pilot, now = self.workspace, self.pilot, self.workspace.position

@@ -30,6 +30,9 @@ from qlearn.problems.samplers import StateIndex
 
 NEVER = 2**62
 _FIRST_LENGTH = 1024
+# While a scout explores, an on-policy agent can turn greedy fast, and so learn the optimum's
+# values.
+_SCOUTED_EPSILON = schedules.PerVisit(1, scale=20)
 
 
 class Workspace:
@@ -165,12 +168,13 @@ class Workspace:
         if index.grows:
             index.reserve(len(index) + 2 * SPARE_ROWS)
         states = len(index.legal)
+        exploration = _SCOUTED_EPSILON if self._scouting and agent.on_policy else agent.exploration
         rule = Rule(
             self._store(states),
             agent.engine_target(self._target_policy),
             self.gamma,
             schedules.for_engine(agent.step_size),
-            schedules.for_engine(agent.exploration),
+            schedules.for_engine(exploration),
             EpsilonGreedy(0.0) if agent.temperature is None else Softmax(1.0),
             Stream(self.array("rng", 1, np.uint64)),
             self.array("clock", 1, CLOCK),

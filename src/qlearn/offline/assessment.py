@@ -8,18 +8,12 @@ from scipy import special
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.offline.estimation import Estimate
 from qlearn.offline.evidence import Evidence
-
-
-def usual_shares(evidence: Evidence) -> Floats:
-    return evidence.rows / np.maximum(evidence.rows.sum(axis=1, keepdims=True), 1)
-
-
-def shares_of(choices: Ints, actions: int) -> Floats:
-    return (choices[:, None] == np.arange(actions)).astype(float)
+from qlearn.policies.value_table import shares_of
 
 
 class Assessment:
-    """`testing` holds the rows that had no part in the choice; `starts` counts the episodes' first states."""
+    """`testing` holds the rows that had no part in the choice; `starts` counts the episodes' first
+    states."""
 
     def __init__(
         self,
@@ -33,7 +27,7 @@ class Assessment:
         self._testing, self._whole, self._starts, self._gamma = testing, whole, starts, gamma
         start, shares = starts / starts.sum(), shares_of(choices, whole.rows.shape[1])
         self.own = Estimate(testing, shares, start, gamma)
-        self.logged = Estimate(whole, usual_shares(whole), start, gamma)
+        self.logged = Estimate(whole, whole.usual_shares(), start, gamma)
         self._bounds = self._state_bounds(shares, start, reward_range)
 
         blind = self.own.missing.all()
@@ -88,13 +82,14 @@ class Assessment:
         return float(self._own_terms().sum())
 
     def _quantile(self) -> float:
-        """Student's, with Satterthwaite's degrees of freedom: few rows may carry most of the noise."""
+        """Student's, with Satterthwaite's degrees of freedom: few rows may carry most of the
+        noise."""
         terms = self._own_terms() / (self._own_variance() or 1.0)
         spread = (terms**2 / np.maximum(self._whole.rows, 1)).sum()
         return float(special.stdtrit(1 / spread if spread > 0 else 1e9, 0.975))
 
     def _start_variance(self, values: Floats) -> float:
-        episodes, values = self._starts.sum(), values[:-1]
+        episodes, values = float(self._starts.sum()), values[:-1]
         mean = self._starts @ values / episodes
         return float(self._starts @ (values - mean) ** 2 / (episodes * max(episodes - 1, 1)))
 
@@ -111,5 +106,5 @@ class Assessment:
         shared = weights @ (
             counts.counts * own.errors(testing) * logged.errors(testing) + counts.scatter
         )
-        rows = max(self._own_variance() + alone - 2 * shared, 0.0)
+        rows = max(self._own_variance() + float(alone - 2 * shared), 0.0)
         return float(rows + self._start_variance(own.values - logged.values))

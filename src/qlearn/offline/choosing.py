@@ -12,7 +12,6 @@ import numpy as np
 
 from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.engine.bellman import Model
-from qlearn.offline.assessment import usual_shares
 from qlearn.offline.estimation import Estimate
 from qlearn.offline.evidence import Evidence
 from qlearn.planning.discounted import solve_discounted
@@ -55,7 +54,8 @@ def _model(evidence: Evidence, terms: Terms) -> Model:
 def choose(
     evidence: Evidence, rows: Floats, start: Floats, gamma: float, caution: float, solver: Solver
 ) -> Ints:
-    """`rows` counts the whole log. That is safe to use: it says what was done, not what came of it."""
+    """`rows` counts the whole log. That is safe to use: it says what was done, not what came of
+    it."""
     gamma, states = min(gamma, _HIGHEST_GAMMA), np.arange(len(rows))
     usual, most = rows.argmax(axis=1), np.maximum(rows.max(axis=1, keepdims=True), 1)
     allowed = evidence.rows > 0
@@ -65,7 +65,7 @@ def choose(
         allowed &= allowed[states, usual][:, None] | (rows == most)
     if not allowed.any():
         return np.where(rows.any(axis=1), usual, UNKNOWN).astype(np.int32)
-    logged = Estimate(evidence, usual_shares(evidence), start, gamma)
+    logged = Estimate(evidence, evidence.usual_shares(), start, gamma)
     terms = Terms(
         gamma, allowed, np.zeros(rows.shape), float(logged.values[:-1][~logged.missing].min())
     )

@@ -1,7 +1,7 @@
 """A policy's value from counted rows, with all that is uncertain about it.
 
 Sampling noise is carried through by the delta method: an error in a pair's mean target moves the
-value by as much as that pair is visited. Where the rows say nothing, bounds take the place of noise.
+value by as much as that pair is visited. Where the rows say nothing, bounds are used instead.
 """
 
 import functools
@@ -9,7 +9,7 @@ import functools
 import numpy as np
 from scipy import sparse
 
-from qlearn.engine.arrays import Floats
+from qlearn.engine.arrays import Floats, any_in_row
 from qlearn.offline.evidence import Evidence
 from qlearn.planning.cycles import find_cycles
 from qlearn.planning.linear import Equations
@@ -24,7 +24,7 @@ class Estimate:
         model, pairs = evidence.counts.model(), np.flatnonzero(shares * evidence.rows)
         entries = shares.ravel()[pairs], (pairs // shares.shape[1], pairs)
         weights = sparse.csr_array(entries, shape=(len(shares), shares.size))
-        self.missing = ~(shares * evidence.rows).any(axis=1)
+        self.missing = ~any_in_row(shares * evidence.rows)
         """The states where the rows do not show what the policy leads to."""
         chain = from_matrix(weights @ matrix_of(model), weights @ model.rewards, self.missing)
         if gamma == 1:
@@ -43,11 +43,13 @@ class Estimate:
         moves = matrix_of(self._chain)[:, :-1].multiply(~self.missing[:, None])
         backward = sparse.csr_array(moves.T)
         chain = from_matrix(backward, self.start, np.zeros(len(self.start), bool))
-        return np.maximum(self._equations.values(chain, self.gamma)[:-1], 0.0)
+        visits: Floats = self._equations.values(chain, self.gamma)[:-1].clip(min=0.0)
+        return visits
 
     @functools.cached_property
     def filler(self) -> float:
-        """The value assumed for a missing state: the mean value of the states that the rows show."""
+        """The value assumed for a missing state: the mean value of the states that the rows
+        show."""
         weights = self.evidence.rows.sum(axis=1) * ~self.missing
         covered = weights @ (1 - self._exposure[:-1])
         return (
@@ -67,7 +69,8 @@ class Estimate:
     def row_weights(self) -> Floats:
         """By pair: how far the value moves for each unit by which one row's target is off."""
         used = self.shares * (self.visits * ~self.missing)[:, None]
-        return used / np.maximum(self.evidence.rows, 1)
+        weights: Floats = used / np.maximum(self.evidence.rows, 1)
+        return weights
 
     def errors(self, evidence: Evidence) -> Floats:
         """For each outcome in `evidence`: how far its target is from its state's value."""

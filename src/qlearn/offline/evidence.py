@@ -35,7 +35,7 @@ def hold_out(log: Log, seed: int) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Counts over the log's states and one more, `unknown`, which stands for wherever it cannot say."""
+    """Counts over the log's states and a last, unknown one, for wherever it cannot say."""
 
     counts: Counts
     rows: Floats
@@ -43,9 +43,10 @@ class Evidence:
     inflation: Floats
     """By pair: how much more uncertain its next state is than its number of rows suggests."""
 
-    @property
-    def unknown(self) -> int:
-        return self.counts.states - 1
+    def usual_shares(self) -> Floats:
+        """The logged behaviour: each action's share of its state's rows."""
+        shares: Floats = self.rows / np.maximum(self.rows.sum(axis=1, keepdims=True), 1)
+        return shares
 
     def targets(self, gamma: float, values: Floats) -> Floats:
         """For each outcome: its reward, plus the discounted value of where it leads."""

@@ -92,7 +92,8 @@ def _require_usable(log: Log, gamma: float) -> None:
             f", such as bins={{{numeric[0]!r}: 5}} or --bins {numeric[0]}=5" if numeric else ""
         )
         raise QlearnError(
-            f"Nearly every state in {log.name} occurs once ({len(log.states):,} states in {len(log):,} "
+            f"Nearly every state in {log.name} occurs once ({len(log.states):,} states in "
+            f"{len(log):,} "
             f"rows), so there is nothing to compare. Group numbers with bins{example}, or leave "
             "identifiers out of the state."
         )
@@ -101,5 +102,6 @@ def _require_usable(log: Log, gamma: float) -> None:
     checks.fits_in_memory(size, 160 * len(log.states) * len(log.actions))
     if gamma == 1 and not log.terminated.any():
         raise QlearnError(
-            "No episode in the log ends, so with gamma = 1 values have no limit. Use a gamma below 1."
+            "No episode in the log ends, so with gamma = 1 values have no limit. Use a gamma "
+            "below 1."
         )

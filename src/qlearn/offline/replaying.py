@@ -3,7 +3,7 @@
 import numpy as np
 
 from qlearn.engine import replay, table
-from qlearn.engine.arrays import Bools, Ints
+from qlearn.engine.arrays import Bools, Ints, any_in_row
 from qlearn.errors import QlearnError
 from qlearn.learning.agents import Agent
 from qlearn.learning.workspace import Workspace
@@ -59,7 +59,7 @@ def _stored_steps(log: Log, rows: Ints, seed: int, evidence: Evidence, terms: Te
     next_state[cut] = _likely_next_states(
         evidence, state[cut].astype(np.int64) * len(log.actions) + action[cut], seed
     )
-    dead_end = ~terminated & ~terms.allowed.any(axis=1)[next_state]
+    dead_end = ~terminated & ~any_in_row(terms.allowed)[next_state]
     steps = np.zeros(len(rows), replay.STORED_STEP)
     steps["state"], steps["action"], steps["next_state"] = state, action, np.maximum(next_state, 0)
     steps["terminated"] = terminated | dead_end
@@ -77,7 +77,7 @@ def _likely_next_states(evidence: Evidence, pairs: Ints, seed: int) -> Ints:
     totals = np.concatenate([[0.0], np.cumsum(counts.counts * (counts.successors < counts.states))])
     low, high = (
         totals[np.searchsorted(counts.pairs, pairs, side=side)] for side in ("left", "right")
-    )  # type: ignore[call-overload]
+    )
     drawn = low + (high - low) * np.random.default_rng(seed).uniform(0.001, 0.999, len(pairs))
     successors: Ints = counts.successors[np.searchsorted(totals, drawn, side="right") - 1]
     return successors

@@ -148,14 +148,16 @@ class Fit:
             facts.append(
                 (
                     "Unknown",
-                    f"{text.count(unleft, 'state')} never left in the log: the policy has no action there",
+                    f"{text.count(unleft, 'state')} never left in the log: the policy has no "
+                    "action there",
                 )
             )
         if self._basis != Basis.TOO_FEW and (share := float(own.visits[own.missing].sum())) > 1e-4:
             facts.append(
                 (
                     "Unmeasured",
-                    f"{text.percent(min(share, 1))} of episodes reach a step that the estimate has no rows for; the intervals allow for it",
+                    f"{text.percent(min(share, 1))} of episodes reach a step that the estimate has "
+                    "no rows for; the intervals allow for it",
                 )
             )
         return facts
@@ -206,5 +208,6 @@ class Fit:
             ("Assumes", ASSUMPTION),
         ]
         episodes = f", {text.count(self.episodes, 'episode')}" if self.episodes else ""
-        title = f"Fit to {self._name} ({text.count(self.rows, 'row')}{episodes}, gamma {self.gamma:.12g})"
+        size = text.count(self.rows, "row") + episodes
+        title = f"Fit to {self._name} ({size}, gamma {self.gamma:.12g})"
         return text.report(title, facts, self._recommendations())

@@ -96,7 +96,8 @@ class Sequencing:
                 self._refuse(
                     jumps.argmax() + 1,
                     "episode",
-                    "an earlier table has this episode too. Add a time column if it is the same one; if not, renumber it",
+                    "an earlier table has this episode too. Add a time column if it is the same "
+                    "one; if not, renumber it",
                 )
 
     def _require_oldest_first(self, same: Bools, over: Bools, follows: Bools) -> None:

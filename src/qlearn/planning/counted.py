@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.arrays import Bools, Floats, Ints, any_in_row
 from qlearn.engine.bellman import Model
 
 
@@ -49,10 +49,16 @@ class Counts:
         totals = self.pair_totals(weights)
         chances = weights / totals[self.pairs]
         usable = totals > 0 if allowed is None else (totals > 0) & allowed.ravel()
-        terminal = ~usable.reshape(self.states, self.actions).any(axis=1)
+        terminal = ~any_in_row(usable.reshape(self.states, self.actions))
         expected = np.where(usable, self.pair_totals(chances * rewards), -np.inf)
         expected.reshape(self.states, self.actions)[terminal] = 0.0
         successors = self.successors.astype(np.uint32)
         return Model(
-            self._starts.astype(np.uint32), successors, chances, expected, terminal, self.actions, False
+            self._starts.astype(np.uint32),
+            successors,
+            chances,
+            expected,
+            terminal,
+            self.actions,
+            False,
         )

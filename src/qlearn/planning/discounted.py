@@ -64,7 +64,10 @@ class _Solver:
 
             goal = self.goal(last.values)
             del last  # its memory is needed
-            method, last = "in-place sweeps", self.back_up(sweep_to_convergence(self.model, self.gamma, goal))
+            method, last = (
+                "in-place sweeps",
+                self.back_up(sweep_to_convergence(self.model, self.gamma, goal)),
+            )
         if not self.is_proved(last):
             from qlearn.planning.iteration import policy_iteration
 
@@ -76,7 +79,8 @@ class _Solver:
         return back_up(self.model, self.gamma, values)
 
     def spread(self, least: float, greatest: float) -> float:
-        """Half the width of the changes. The end's value is known, so then nothing is extrapolated."""
+        """Half the width of the changes. The end's value is known, so then nothing is
+        extrapolated."""
         return max(-least, greatest) if self.ends else (greatest - least) / 2
 
     def noise(self, values: Floats) -> float:
@@ -118,7 +122,9 @@ class _Solver:
             del last  # a large model has no memory for both its q and a chain
         return self.back_up(values)
 
-    def evaluate_roughly(self, choices: Ints, values: Floats, reduction: float) -> tuple[Floats, bool]:
+    def evaluate_roughly(
+        self, choices: Ints, values: Floats, reduction: float
+    ) -> tuple[Floats, bool]:
         """Sweep the policy's chain until its changes shrink by `reduction`, or prove slow to."""
         chain, spare = chain_of(self.model, choices), np.zeros(self.states + 1)
         spreads, goal = [], self.goal(values)

@@ -166,14 +166,16 @@ class _Sampled(Evaluation):
             facts.append(
                 (
                     "Never ends",
-                    f"{share} of episodes were given up, after as many as {self._own.cut_at:,} steps",
+                    f"{share} of episodes were given up, after as many as {self._own.cut_at:,} "
+                    "steps",
                 )
             )
         if (cut := float(records["truncated"].mean())) > 0:
             facts.append(
                 (
                     "Cut short",
-                    f"the environment itself cut off {text.percent(cut)} of episodes, and the value omits their rest",
+                    f"the environment itself cut off {text.percent(cut)} of episodes, and the "
+                    "value omits their rest",
                 )
             )
         if guesses := int(records["guesses"].sum()):
@@ -181,7 +183,8 @@ class _Sampled(Evaluation):
             facts.append(
                 (
                     "Guesses",
-                    f"{share} of steps were in states that the policy never saw; the first legal action was used there",
+                    f"{share} of steps were in states that the policy never saw; the first legal "
+                    "action was used there",
                 )
             )
         return facts

@@ -42,10 +42,7 @@ class ExactValues:
         self.model = model_of(problem)
         self._failures: dict[int, Exception] = {}
         self._stages: Ints | None = None
-        if isinstance(decider, Policy):
-            choices = self._choices_of(decider)
-        else:
-            choices = self._ask(decider)
+        choices = self._choices_of(decider) if isinstance(decider, Policy) else self._ask(decider)
         self.unknown = (choices == UNKNOWN) & ~problem.terminal
         self.chain = self._chain(choices)
         # A rule need not cover states that it never leads to.
@@ -65,7 +62,7 @@ class ExactValues:
             policy, problem.actions, problem.states, own[: self.horizon]
         )
         illegal = (stages != UNKNOWN) & ~problem.legal[np.arange(len(problem.states)), stages]
-        for stage, state in np.argwhere(illegal):
+        for stage, state in np.argwhere(illegal).tolist():
             action, legal = problem.actions[stages[stage, state]], problem.legal[state]
             self._failures[state] = deciders.illegal_choice(
                 problem, problem.states[state], action, legal
@@ -86,7 +83,7 @@ class ExactValues:
             except Exception as failure:
                 self._failures[state] = failure
         open_choices = np.flatnonzero((choices != UNKNOWN) & (problem.legal.sum(axis=1) > 1))
-        for state in np.resize(open_choices, _REPEATS if len(open_choices) else 0):
+        for state in np.resize(open_choices, _REPEATS if len(open_choices) else 0).tolist():
             label, legal = problem.states[state], problem.legal[state]
             deciders.require_repeatable(rule, problem, label, legal, choices[state])
         return choices
@@ -140,7 +137,8 @@ class ExactValues:
             state = self.problem.states[int((self.visited & (self.cycles.totals != 0)).argmax())]
             raise DivergenceError(
                 f"With gamma = 1 this policy's value is undefined: it can cycle through state "
-                f"{state!r} for ever, and its rewards have no sum. Use a gamma below 1, or a horizon."
+                f"{state!r} for ever, and its rewards have no sum. Use a gamma below 1, or a "
+                "horizon."
             )
         return value
 

@@ -31,7 +31,8 @@ MAX_HORIZON = 1_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """`q` is states × actions, −inf where illegal. All values are within `error_bound` of the truth."""
+    """`q` is states × actions, −inf where illegal. All values are within `error_bound` of the
+    truth."""
 
     problem: MDP
     policy: Policy

@@ -48,7 +48,8 @@ class Structure:
         return _distances(self._graph(allowed).T, targets)
 
     def heading_for(self, allowed: Bools, targets: Bools) -> Ints:
-        """For each state, the action likeliest to bring a target nearer; STOP at one, or with none."""
+        """For each state, the action likeliest to bring a target nearer; STOP at one, or with
+        none."""
         distances = self.distances_to(allowed, targets)
         here = distances[self._entry_pairs // self.model.actions]
         nearer = self.model.probabilities * (distances[self.model.successors] < here)

@@ -51,12 +51,16 @@ def _iterate(model: Model, gamma: float, goal: float, values: Floats, orders: li
             values = banded_values(chain, gamma, values[-1])
         else:
             steady = np.count_nonzero(choices != before) < len(choices) / 100
-            sweeps += _follow(chain, gamma, order, values, max(goal / 2, change / 1000), 4 if steady else 1)
+            sweeps += _follow(
+                chain, gamma, order, values, max(goal / 2, change / 1000), 4 if steady else 1
+            )
         del chain  # before the next is made
     return values
 
 
-def _follow(chain: Model, gamma: float, order: Ints, values: Floats, goal: float, repeats: int) -> int:
+def _follow(
+    chain: Model, gamma: float, order: Ints, values: Floats, goal: float, repeats: int
+) -> int:
     """Sweep a policy's chain. Where two blocks of sweeps move the values alike but for a factor,
     jump to where that geometric series leads (Aitken). Returns the number of sweeps."""
     sweeps = 0
@@ -70,7 +74,9 @@ def _follow(chain: Model, gamma: float, order: Ints, values: Floats, goal: float
                     return sweeps
             moves.append(np.subtract(values, before, out=before))
         first, second = moves
-        across, first_size, second_size = (np.einsum("i,i", *x) for x in (moves, (first, first), (second, second)))
+        across, first_size, second_size = (
+            np.einsum("i,i", *x) for x in (moves, (first, first), (second, second))
+        )
         if across > 0 and across**2 > 0.9 * first_size * second_size:
             ratio = min(across / first_size, gamma**_BLOCK)
             second *= ratio / (1 - ratio)
@@ -93,7 +99,9 @@ def _upstream_order(model: Model, gamma: float, floor: float) -> Ints:
     promise = np.where(model.terminal, values.min(), values[:-1])
     best = promise >= promise.max() - 0.01 * np.ptp(promise)
     seeds = np.concatenate([states[best], states[~best]])
-    graphs.spread_backward(seeds, int(best.sum()), bounds, predecessors, np.zeros(nodes, bool), states)
+    graphs.spread_backward(
+        seeds, int(best.sum()), bounds, predecessors, np.zeros(nodes, bool), states
+    )
     return states
 
 
@@ -102,7 +110,13 @@ def _reordered(model: Model, order: Ints) -> Model:
     places = np.full(len(order) + 1, len(order), np.uint32)
     places[order] = np.arange(len(order))
     places[:-1][model.terminal] = len(order)
-    arrays = (np.empty_like(array) for array in model[:4])
-    copy = Model(*arrays, terminal=model.terminal[order], actions=model.actions, ascending=False)  # type: ignore[misc]
+    copy = model._replace(
+        starts=np.empty_like(model.starts),
+        successors=np.empty_like(model.successors),
+        probabilities=np.empty_like(model.probabilities),
+        rewards=np.empty_like(model.rewards),
+        terminal=model.terminal[order],
+        ascending=False,
+    )
     graphs.reorder(model, order, places, copy)
     return copy

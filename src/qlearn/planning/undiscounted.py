@@ -7,7 +7,7 @@ and values above that no action can raise.
 
 import numpy as np
 
-from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.arrays import Bools, Floats, Ints, any_in_row
 from qlearn.engine.bellman import STOP, Model
 from qlearn.errors import DivergenceError, QlearnError
 from qlearn.planning.cycles import find_cycles
@@ -54,7 +54,8 @@ def solve_undiscounted(model: Model, states: Labels) -> Optimum:
             chain_of(model, np.where(trapped, rewards.argmax(axis=1), STOP).astype(np.int32))
         )
         raise DivergenceError(
-            f"With gamma = 1 the value is not finite: from state {states[int(cycles.inside.argmax())]!r} "
+            "With gamma = 1 the value is not finite: from state "
+            f"{states[int(cycles.inside.argmax())]!r} "
             f"the episode can never end, and rewards never stop. {_ADVICE}"
         )
     try:
@@ -145,7 +146,7 @@ def quickest_choices(model: Model, tied: Bools, idling: Bools | None = None) -> 
     model = _with_sinks_as_ends(model)
     structure, tied = Structure(model), tied & choosable(model)
     safe = structure.surely_ending(tied)
-    sure = safe.any(axis=1)
+    sure = any_in_row(safe)
     choices = structure.heading_for(tied, structure.ends | np.append(sure, False))
     if idling is not None:
         idling = idling & (choices == STOP)[:, None]
@@ -172,7 +173,8 @@ def reachable_part(problem: MDP) -> Model:
 
 
 def require_finite(problem: MDP) -> None:
-    """Raise if learning at gamma = 1 could meet infinite values. Most models need no solving for it."""
+    """Raise if learning at gamma = 1 could meet infinite values. Most models need no solving for
+    it."""
     model = reachable_part(problem)
     structure, allowed = Structure(model), choosable(model)
     repeatable, _ = structure.end_components(allowed)

@@ -75,7 +75,8 @@ class Cases:
         return [chosen[code] for code in self._codes.tolist()]
 
     def write(self, actions: list[Label], path: Path | None) -> None:
-        """The cases as they were given, with a column for the action; to standard output if no path."""
+        """The cases as they were given, with a column for the action; to standard output if no
+        path."""
         table = self._table
         name = "action" if table.find("action") is None else "recommended_action"
         header = [*table.headers.values(), name]

@@ -18,6 +18,8 @@ RAISE: Any = object()
 
 
 def _is_table(given: object) -> bool:
+    if isinstance(given, Mapping):
+        return any(hasattr(x, "__len__") and not isinstance(x, str | tuple) for x in given.values())
     return isinstance(given, os.PathLike) or hasattr(given, "columns")
 
 
@@ -38,11 +40,10 @@ class Policy:
         columns or a `Path`), returns a list with an action for each row. `steps_left` is for a
         policy solved with a horizon.
         """
-        if type(state) not in (int, str, tuple):
-            if _is_table(state) or (isinstance(state, Mapping) and _holds_columns(state)):
-                from qlearn.policies.cases import Cases
+        if type(state) not in (int, str, tuple) and _is_table(state):
+            from qlearn.policies.cases import Cases
 
-                return Cases(self, state).actions(default, steps_left)
+            return Cases(self, state).actions(default, steps_left)
         try:
             return self.table.actions[self.table.choose(state, steps_left)]
         except UnknownStateError:
@@ -65,7 +66,8 @@ class Policy:
 
     @classmethod
     def load(cls, path: PathLike, *, problem: Problem | None = None) -> "Policy":
-        """Read a saved policy or run. `problem` brings back labels that are objects, such as enums."""
+        """Read a saved policy or run. `problem` brings back labels that are objects, such as
+        enums."""
         if export.handles(path):
             raise QlearnError(
                 f"{path}: a {Path(path).suffix} table is an export for other programs. "
@@ -77,7 +79,3 @@ class Policy:
 
     def __repr__(self) -> str:
         return text.report(self.table.summary(), [], self.table.picture())
-
-
-def _holds_columns(cases: Mapping[Any, Any]) -> bool:
-    return any(hasattr(x, "__len__") and not isinstance(x, str | tuple) for x in cases.values())

@@ -25,9 +25,14 @@ _ARRAYS = "q", "choices", "visits", "untried", "stage_choices", "stage_values"
 def first_best(q: Floats, candidates: Bools | None = None) -> Ints:
     """Each state's first best candidate, or UNKNOWN where there is none."""
     values = q if candidates is None else np.where(candidates, q, -np.inf)
-    choices = values.argmax(axis=1).astype(np.int32)
+    choices: Ints = values.argmax(axis=1).astype(np.int32)
     choices[values[np.arange(len(q)), choices] == -np.inf] = UNKNOWN
     return choices
+
+
+def shares_of(choices: Ints, actions: int) -> Floats:
+    """The choices as probabilities, states × actions."""
+    return np.asarray(choices[:, None] == np.arange(actions), dtype=float)
 
 
 @dataclass(frozen=True, eq=False)

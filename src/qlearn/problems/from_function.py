@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from qlearn import checks
+from qlearn.engine.arrays import any_in_row
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, Labels
 from qlearn.problems.mdp import MDP
@@ -60,7 +61,7 @@ class Search:
         pairs = np.asarray(self._pair_states) * len(actions) + columns
         legal = np.zeros((len(states), len(actions)), bool)
         legal.flat[pairs] = True
-        terminal = ~legal.any(axis=1)
+        terminal = ~any_in_row(legal)
         transitions = Transitions.from_entries(
             legal.size,
             np.repeat(pairs, np.diff(self._pair_ends, prepend=0)),

@@ -111,12 +111,14 @@ def _check_rows(grid: GridMap, row_lines: list[int], source: str) -> None:
         if unknown := set(row) - set(grid.legend):
             symbol = min(unknown, key=row.index)
             raise QlearnError(
-                f"{source}, line {number}, cell {row.index(symbol) + 1}: {symbol!r} has no meaning. "
+                f"{source}, line {number}, cell {row.index(symbol) + 1}: {symbol!r} has no "
+                "meaning. "
                 f"Use {' '.join(grid.legend)}, or add a line such as '{symbol} = goal 10'."
             )
         if len(row) != width:
             raise QlearnError(
-                f"{source}, line {number}: this row has {len(row)} cells, and the first has {width}."
+                f"{source}, line {number}: this row has {len(row)} cells, and the first has "
+                f"{width}."
             )
     if (cells := width * len(grid.rows)) > MAX_CELLS:
         raise QlearnError(f"{source} has {cells:,} cells; the limit is {MAX_CELLS:,}.")

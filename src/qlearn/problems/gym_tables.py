@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces, wrappers
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
-from qlearn.engine.arrays import Bools, Floats
+from qlearn.engine.arrays import Bools, Floats, any_in_row
 from qlearn.errors import QlearnError
 from qlearn.problems.environment import Env, action_labels
 from qlearn.problems.labels import Labels
@@ -112,7 +112,7 @@ def _read_table(table: Any, states: Labels, actions: Labels) -> Transitions | No
 def _start(core: Any, state_count: int) -> Floats | None:
     """The declared start, or the one state that `reset` gives without drawing a random number."""
     for name in ("initial_state_distrib", "isd"):
-        if np.shape(getattr(core, name, None)) == (state_count,):
+        if np.shape(getattr(core, name, ())) == (state_count,):
             return np.array(getattr(core, name), dtype=float)
     first, _ = core.reset(seed=0)
     before = copy.deepcopy(core.np_random)
@@ -173,15 +173,17 @@ def _final_states(transitions: Transitions, shape: tuple[int, int]) -> Bools:
     if transitions.next_states.min() < 0 or transitions.next_states.max() >= shape[0]:
         raise QlearnError("The environment's P leads to states outside its observation space.")
     lively = ~transitions.terminated | (transitions.rewards != 0)
-    final: Bools = ~transitions.row_sums(lively.astype(float)).reshape(shape).any(axis=1)
+    final: Bools = ~any_in_row(transitions.row_sums(lively.astype(float)).reshape(shape))
     final[transitions.next_states[~transitions.terminated]] = False
     return final
 
 
 def _layout(core: Any, terminal: Bools) -> Layout | None:
+    passive: Bools
     if isinstance(core, FrozenLakeEnv):
-        symbols, arrows = [row.tobytes().decode() for row in core.desc], "←↓→↑"
-        passive = terminal.reshape(core.desc.shape)
+        cells = np.asarray(core.desc)
+        symbols, arrows = [row.tobytes().decode() for row in cells], "←↓→↑"
+        passive = terminal.reshape(cells.shape)
     elif isinstance(core, CliffWalkingEnv):
         passive, arrows = core._cliff.copy(), "↑→↓←"
         symbols = ["".join("C" if cliff else "G" for cliff in row) for row in passive]

@@ -16,10 +16,12 @@ from qlearn.errors import QlearnError
 
 Label = Any
 MISSING = -1
+_ADDRESS = " object at 0x"  # how an object prints that has no text of its own
 
 
 def plain(label: Label) -> Label:
-    """The label as text, numbers and tuples alone: its form in files, and a second way to find it."""
+    """The label as text, numbers and tuples alone: its form in files, and a second way to find
+    it."""
     if isinstance(label, enum.Enum):
         return plain(label.value) if isinstance(label, int | str) else label.name
     if isinstance(label, np.ndarray | np.generic):
@@ -56,7 +58,8 @@ class Labels(Sequence[Label]):
             return cls(range(checks.whole(f"The number of {noun}s", given)), noun)
         if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):
             raise QlearnError(
-                f"The {noun}s must be a count, or a list in a fixed order, not {reprlib.repr(given)}."
+                f"The {noun}s must be a count, or a list in a fixed order, not "
+                f"{reprlib.repr(given)}."
             )
         labels = cls(given.tolist() if isinstance(given, np.ndarray) else given, noun)
         if not labels:
@@ -95,7 +98,7 @@ class Labels(Sequence[Label]):
         except (KeyError, TypeError):
             return self._plain_places.get(plain(label), MISSING)
 
-    def index(self, label: Label, *bounds: int) -> int:  # type: ignore[override]
+    def index(self, label: Label, *bounds: int) -> int:
         place = self.find(label)
         if place == MISSING:
             raise QlearnError(self.describe_missing(label))
@@ -149,9 +152,10 @@ class Labels(Sequence[Label]):
         if (span := self.as_range()) is not None:
             return {"range": [span.start, span.stop, span.step]}
         forms = list(self._plain_places)
-        if len(forms) < len(self) or any(type(x).__repr__ is object.__repr__ for x in self[:100]):
+        if len(forms) < len(self) or any(_ADDRESS in repr(x) for x in self[:100]):
             raise QlearnError(
-                f"These {self.noun}s cannot be told apart in a file, which holds no code: {self!r}. "
+                f"These {self.noun}s cannot be told apart in a file, which holds no code: "
+                f"{self!r}. "
                 "Use text, numbers, tuples, enums or data classes."
             )
         return forms

@@ -89,7 +89,8 @@ class MDP(Problem):
         total = start.sum()
         if not (start.min() >= 0 and abs(total - 1) <= allowed_error(np.count_nonzero(start))):
             raise QlearnError(
-                f"The start's probabilities must be at least 0 and sum to 1; they sum to {total:.6g}."
+                "The start's probabilities must be at least 0 and sum to 1; they sum to "
+                f"{total:.6g}."
             )
         for state in np.flatnonzero(self.terminal & (start > 0))[:1]:
             raise QlearnError(
@@ -119,7 +120,7 @@ class MDP(Problem):
         model = rows.starts, rows.next_states, rows.probabilities, rows.rewards, self.ends()
         for array in (*model, self.rewards, self.start, self.reward_noise):
             if array is not None:  # single precision, so that another machine's rounding agrees
-                digest.update(array.astype("f4") if array.dtype == float else array)
+                digest.update((array.astype("f4") if array.dtype == float else array).data)
         return digest.hexdigest()
 
     @staticmethod

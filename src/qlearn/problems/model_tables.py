@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from qlearn import checks
-from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.arrays import Floats, Ints, any_in_row
 from qlearn.files.columns import BLANK, Coded, Columns, Kind
 from qlearn.files.roles import Roles
 from qlearn.problems.labels import Labels
@@ -59,7 +59,7 @@ def model_from_table(
     checks.fits_in_memory("The model's table", 32 * len(states) * len(actions))
     legal = np.zeros((len(states), len(actions)), bool)
     legal[state, action] = True
-    terminal = ~legal.any(axis=1)
+    terminal = ~any_in_row(legal)
     if (
         "terminated" in read
     ):  # without that column, a state with no rows is how an ending is written

@@ -22,7 +22,7 @@ _FIRST_CAPACITY = 256
 
 
 def legal_from_mask(mask: Any, actions: int) -> Bools:
-    legal = np.asarray(mask) != 0
+    legal: Bools = np.asarray(mask) != 0
     if legal.shape != (actions,):
         raise QlearnError(f"An action mask needs {actions} entries, unlike {reprlib.repr(mask)}.")
     return legal
@@ -117,7 +117,8 @@ class Sampler(abc.ABC):
     def world(self) -> Any: ...
 
     def in_python(self, state: int | None) -> Any:
-        """A world for Python to step from now on, standing in `state` if an episode is under way."""
+        """A world for Python to step from now on, standing in `state` if an episode is under
+        way."""
         return self
 
     @abc.abstractmethod

@@ -119,7 +119,7 @@ def _shaped_like(example: Any, label: Label) -> Any:
 
 
 def _walk(world: Any, index: StateIndex) -> list[Any]:
-    chooser, seen = np.random.default_rng(0), []
+    chooser, seen = np.random.default_rng(0), list[Any]()
     state = world.reset()
     for number in range(1, _COMPARED_STEPS):
         if state == FAILED:

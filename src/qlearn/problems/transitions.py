@@ -37,7 +37,8 @@ class Transitions:
         """From entries in any order: their rows, then the fields after `starts`."""
         order = np.argsort(rows, kind="stable")
         starts = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=row_count))])
-        return cls(starts, *(np.asarray(column)[order] for column in columns))
+        ordered: list[Any] = [np.asarray(column)[order] for column in columns]
+        return cls(starts, *ordered)
 
     def per_entry(self, per_row: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_row, np.diff(self.starts))

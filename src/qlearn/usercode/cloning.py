@@ -28,7 +28,8 @@ _UNLIKE_PYTHON = {"print", "set", "hash", "id", "isinstance", "type"}
 
 
 def _chains(code: types.CodeType) -> Iterator[list[str]]:
-    """Each use of a global or enclosing name, with the attributes read from it: np, random, rand."""
+    """Each use of a global or enclosing name, with the attributes read from it: np, random,
+    rand."""
     chain: list[str] = []
     for instruction in dis.get_instructions(code):
         if chain and instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
@@ -62,7 +63,7 @@ class Cloner:
             self._clones[original] = None
             options = {
                 "boundscheck": True,
-"forceinline": True,
+                "forceinline": True,
                 "pipeline_class": GuardedCompiler,
                 "no_cfunc_wrapper": True,
             }

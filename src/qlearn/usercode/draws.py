@@ -52,7 +52,10 @@ def _integers(rng: Any, low: Any, high: Any = None) -> Any:
         return None
     if _is_absent(high):
         return lambda rng, low, high=None: _below(rng, np.int64(low))
-    return lambda rng, low, high=None: (require(low < high), low + _below(rng, np.int64(high - low)))[1]
+    return lambda rng, low, high=None: (
+        require(low < high),
+        low + _below(rng, np.int64(high - low)),
+    )[1]
 
 
 @overload(choice, strict=False)
@@ -69,6 +72,10 @@ def _choice(rng: Any, a: Any, p: Any = None) -> Any:
 
 def stand_in(method: str, positional: int, keywords: set[str]) -> Any:
     """The function that takes the place of `rng.method(…)` in a call of this shape, if any."""
-    if method == "integers" and 1 <= positional + len(keywords) <= 2 and keywords <= {"low", "high"}:
+    if (
+        method == "integers"
+        and 1 <= positional + len(keywords) <= 2
+        and keywords <= {"low", "high"}
+    ):
         return integers
     return choice if method == "choice" and positional == 1 and keywords <= {"p"} else None

@@ -56,6 +56,19 @@ def _replace_draws(function: Any) -> None:
                 method.value = ir.Global(stand_in.__name__, stand_in, method.loc)
 
 
+def _maybe_unassigned(graph: Any, uses: Any) -> set[str]:
+    """The variables that some path reads before it assigns them."""
+    needed, changed = {label: set(names) for label, names in uses.usemap.items()}, True
+    while changed:
+        changed = False
+        for label in graph.nodes():
+            later = set().union(*(needed[after] for after, _ in graph.successors(label)))
+            if missing := later - uses.defmap[label] - needed[label]:
+                needed[label] |= missing
+                changed = True
+    return needed[graph.entry_point()]
+
+
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _AddGuards(FunctionPass):  # type: ignore[misc]
     _name = "qlearn_add_guards"
@@ -69,7 +82,7 @@ class _AddGuards(FunctionPass):  # type: ignore[misc]
         graph, uses = analysis.compute_cfg_from_blocks(blocks), analysis.compute_use_defs(blocks)
         entry = graph.entry_point()
         # Numba reads a variable that no branch assigned as 0, where Python raises.
-        doubtful = analysis.compute_live_map(graph, blocks, uses.usemap, uses.defmap)[entry]
+        doubtful = _maybe_unassigned(graph, uses)
         loop_heads = {head for _, head in graph._back_edges}
         for label, old in blocks.items():
             block = _Block(old)

@@ -1,4 +1,5 @@
-"""A state as a row of 64-bit words: the source that compiled code uses, and the same from Python."""
+"""A state as a row of 64-bit words: the source that compiled code uses, and the same from
+Python."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -28,13 +29,13 @@ class Shape:
         numba_type = types.unliteral(numba_type)
         if numba_type in _KINDS:
             return cls(numba_type)
-        if isinstance(numba_type, types.Array) and numba_type.ndim == 1 and np.ndim(example) == 1:
-            if isinstance(numba_type.dtype, types.Integer | types.Float | types.Boolean):
-                return cls(numba_type.dtype, len(example))
-        if isinstance(numba_type, types.BaseTuple) and isinstance(example, tuple):
-            if len(numba_type) == len(example) > 0:
-                parts = tuple(map(cls.of, numba_type, example))
-                return cls(parts=parts, named=getattr(numba_type, "instance_class", None))
+        is_flat = isinstance(numba_type, types.Array) and numba_type.ndim == 1 == np.ndim(example)
+        if is_flat and isinstance(numba_type.dtype, types.Integer | types.Float | types.Boolean):
+            return cls(numba_type.dtype, len(example))
+        is_tuple = isinstance(numba_type, types.BaseTuple) and isinstance(example, tuple)
+        if is_tuple and len(numba_type) == len(example) > 0:
+            parts = tuple(map(cls.of, numba_type, example))
+            return cls(parts=parts, named=getattr(numba_type, "instance_class", None))
         raise NotCompilableError(
             "its states are not all numbers, tuples of numbers or flat arrays of one size"
         )
@@ -71,7 +72,8 @@ class Shape:
         if self.parts:
             maker = f"named_{id(self.named)}" if self.named else ""
             names[maker] = self.named
-            return f"{maker}({''.join(p.reading(names, at) + ', ' for p, at in self._placed_parts(first))})"
+            parts = (part.reading(names, at) for part, at in self._placed_parts(first))
+            return f"{maker}({', '.join(parts)},)"
         is_real = isinstance(self.kind, types.Float)
         if self.length is None:
             return (
@@ -79,7 +81,8 @@ class Shape:
                 if is_real
                 else f"np.{self.kind}(row[{first}])"
             )
-        return f"row[{first}:{first + self.length}]{'.view(np.float64)' * is_real}.astype(np.{self.kind})"
+        words = f"row[{first}:{first + self.length}]" + ".view(np.float64)" * is_real
+        return f"{words}.astype(np.{self.kind})"
 
     def writing(self, state: str, first: int = 0) -> list[str]:
         """Statements that put `state` into `new_row`."""

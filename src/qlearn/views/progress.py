@@ -1,4 +1,5 @@
-"""A progress bar on standard error that appears only on a terminal, and only if the wait is long."""
+"""A progress bar on standard error that appears only on a terminal, and only if the wait is
+long."""
 
 import sys
 import time
