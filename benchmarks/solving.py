@@ -86,14 +86,14 @@ def _report(connection, method):
     connection.send(method()[0])
 
 
-def fastest(methods, patience=12):
+def fastest(methods, patience=60):
     """Tried in child processes, because some methods would run for hours."""
     seconds = {}
     for name, method in methods.items():
         ours, theirs = multiprocessing.Pipe()
         child = multiprocessing.get_context("fork").Process(target=_report, args=(theirs, method))
         child.start()
-        if ours.poll(patience):
+        if ours.poll(min([patience, *(2 + 5 * time for time in seconds.values())])):
             seconds[name] = ours.recv()
         child.kill()
         child.join()

@@ -151,6 +151,12 @@ def test_bins_are_advised_saved_and_used_on_new_cases(customers, tmp_path):
     )
 
 
+def test_labels_that_look_alike_are_pointed_out():
+    log = log_of(("caf\u00e9", "Go", 1, None, True), ("cafe\u0301", "go.", 1, None, True))
+    assert len(ql.fit(log, gamma=1).policy.table.states) == 1
+    assert "'Go' and 'go.' look alike" in str(ql.fit(log, gamma=1))
+
+
 def test_tuples_are_states():
     fit = ql.fit(
         log_of(*[((1, "x"), 0, 0, (2, "y"), False), ((2, "y"), 1, 4, None, True)] * 20), gamma=0.5

@@ -183,7 +183,7 @@ def test_a_model_table_is_the_same_model(tmp_path):
         if s < 4 and ARRAYS.legal[s, a]
     ]
     text = "\n".join(["state,action,next_state,probability,reward", *rows])
-    problem = from_text(tmp_path, "model.csv", text, gamma=0.9, start="s2")
+    problem = from_text(tmp_path, "model.csv", text, gamma=0.9, start="s2", terminal="s4")
     assert ql.solve(problem).value == pytest.approx(ARRAYS.best_of_all_policies()[2])
 
 
@@ -191,6 +191,8 @@ def test_a_model_table_with_a_misspelt_state_is_refused(tmp_path):
     text = "state,action,next_state,probability,reward,terminated\na,go,b,1,0,no\nB,go,,1,1,yes"
     with pytest.raises(ql.QlearnError, match="row 2, column 'next_state': 'b' has no rows"):
         from_text(tmp_path, "model.csv", text)
+    with pytest.raises(ql.QlearnError, match="'god' has no rows"):
+        from_text(tmp_path, "model.csv", "state,action,next_state,probability,reward\ngood,go,god,1,0")
 
 
 @pytest.mark.parametrize(

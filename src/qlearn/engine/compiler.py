@@ -4,6 +4,7 @@
 tuple whose methods compiled code can call. None of them may allocate memory.
 """
 
+import copy
 import functools
 import hashlib
 import inspect
@@ -15,6 +16,8 @@ from typing import Any, TypeVar, cast
 import numba
 from filelock import FileLock
 from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload, register_jitable
@@ -22,9 +25,30 @@ from numba.extending import overload, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
+
+class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _LinkOnly(Compiler):  # type: ignore[misc]
+    """For helpers, which only ever run inlined in a kernel. Numba would also optimise each on its
+    own and turn it into machine code, which takes longer than all the rest."""
+
+    def compile_extra(self, function: Any) -> Any:
+        context = self.state.targetctx = copy.copy(self.state.targetctx)
+        context.get_executable = lambda *_: object().__sizeof__  # a unique key, never called
+        self.state.library = _LinkOnlyLibrary(context.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
 # Reference counting makes the learning loop several times slower, so it is off (`_nrt`).
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
+_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": _LinkOnly}
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """What the text in a column means: numbers in either convention, flags, times and labels."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,8 +28,8 @@ def _first(mask: pl.Series) -> int:
 
 
 def tidy(cell: str) -> str:
-    """Without padding, and without the quotes that padding hid from the parser."""
-    cell = cell.strip()
+    """Without padding or the quotes that it hid from the parser, and with accents in one form."""
+    cell = unicodedata.normalize("NFC", cell.strip())
     return (
         cell[1:-1].replace('""', '"').strip()
         if len(cell) > 1 and cell[0] == cell[-1] == '"'

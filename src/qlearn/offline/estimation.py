@@ -59,7 +59,8 @@ class Estimate:
     @functools.cached_property
     def values(self) -> Floats:
         """By state, and last the end."""
-        return self._known + self.filler * self._exposure
+        values: Floats = self._known + self.filler * self._exposure
+        return values
 
     @property
     def value(self) -> float:

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -162,6 +163,18 @@ class Fit:
             )
         return facts
 
+    def _near_twins(self) -> list[tuple[str, str]]:
+        """Labels stay as typed, so a slip of the hand splits one state or action in two."""
+        parts = zip(*self._states, strict=True) if isinstance(self._states[0], tuple) else [self._states]
+        for labels in (*parts, self._actions):
+            seen: dict[str, str] = {}
+            for label in dict.fromkeys(x for x in labels if isinstance(x, str)):
+                core = unicodedata.normalize("NFKC", label).casefold().strip(".,;:! ")
+                if seen.setdefault(" ".join(core.split()), label) != label:
+                    twin = seen[" ".join(core.split())]
+                    return [("Check", f"{twin!r} and {label!r} look alike, and are counted apart")]
+        return []
+
     def __repr__(self) -> str:
         counts, known = self._counts, np.flatnonzero(self._choices != UNKNOWN)
         changed = int(
@@ -199,6 +212,7 @@ class Fit:
                 f"from the usual action in {changed:,} of {text.count(len(known), 'state')}",
             ),
             *self._gaps(),
+            *self._near_twins(),
             (
                 "More data",
                 "would help most on " + "; ".join(needs)

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +31,7 @@ class StateColumn:
         """A cell as the log's own cells were read: "3", 3 and 3.0 are one state."""
         value = plain(value)
         if self.is_text:
-            return value.strip() if isinstance(value, str) else _edge(value)
+            return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else _edge(value)
         if isinstance(value, str):
             word = value.strip().lower()
             if word in ("true", "false"):

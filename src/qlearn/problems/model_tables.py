@@ -28,10 +28,14 @@ def _in_order_of_appearance(coded: Coded, noun: str) -> tuple[Labels, list[Ints]
 def model_from_table(
     source: Any,
     start: Any = None,
+    terminal: Any = None,
     columns: Mapping[str, Any] | None = None,
     decimal: str | None = None,
 ) -> MDP:
-    """`start` is a state or {state: probability}; by default every state that has rows."""
+    """`start` is a state or {state: probability}; by default every state that has rows.
+
+    `terminal` is a state, or a list of states, whose entry ends the episode.
+    """
     roles = Roles(("action", "probability", "reward"), ("terminated",), columns)
     table = roles.open(source)
     names = roles.state_names(table)
@@ -59,16 +63,17 @@ def model_from_table(
     checks.fits_in_memory("The model's table", 32 * len(states) * len(actions))
     legal = np.zeros((len(states), len(actions)), bool)
     legal[state, action] = True
-    terminal = ~any_in_row(legal)
-    if (
-        "terminated" in read
-    ):  # without that column, a state with no rows is how an ending is written
-        for row in np.flatnonzero(terminal[next_state] & ~terminated & (chances > 0))[:1]:
-            read.refuse(
-                row,
-                "next_state 0",
-                f"{states[next_state[row]]!r} has no rows, yet this row is not terminated",
-            )
+    for label in terminal if isinstance(terminal, list | set) else [terminal] * (terminal is not None):
+        ending = _place(label, states)
+        terminated, legal[ending] = terminated | (next_state == ending), False
+    final = ~any_in_row(legal)
+    for row in np.flatnonzero(final[next_state] & ~terminated & (chances > 0))[:1]:
+        read.refuse(
+            row,
+            "next_state 0",
+            f"{states[next_state[row]]!r} has no rows. If that is no slip, and episodes end there, "
+            "say so in a terminated column or with the option terminal",
+        )
     rows = Transitions.from_entries(
         legal.size,
         state * len(actions) + action,
@@ -82,7 +87,7 @@ def model_from_table(
         actions,
         rows,
         gamma=DEFAULT_GAMMA,
-        terminal=terminal,
+        terminal=final,
         legal=legal,
         start=_start(start, states),
     )
@@ -90,11 +95,14 @@ def model_from_table(
     return model
 
 
+def _place(state: Any, states: Labels) -> int:
+    return states.index(states.parse(state) if isinstance(state, str) else state)
+
+
 def _start(given: Any, states: Labels) -> Floats | None:
     if given is None:
         return None
     start = np.zeros(len(states))
     for state, chance in given.items() if isinstance(given, Mapping) else [(given, 1.0)]:
-        place = states.index(states.parse(state) if isinstance(state, str) else state)
-        start[place] = checks.number("A start's probability", chance, 0, 1)
+        start[_place(state, states)] = checks.number("A start's probability", chance, 0, 1)
     return start
