@@ -192,7 +192,9 @@ def test_a_model_table_with_a_misspelt_state_is_refused(tmp_path):
     with pytest.raises(ql.QlearnError, match="row 2, column 'next_state': 'b' has no rows"):
         from_text(tmp_path, "model.csv", text)
     with pytest.raises(ql.QlearnError, match="'god' has no rows"):
-        from_text(tmp_path, "model.csv", "state,action,next_state,probability,reward\ngood,go,god,1,0")
+        from_text(
+            tmp_path, "model.csv", "state,action,next_state,probability,reward\ngood,go,god,1,0"
+        )
 
 
 @pytest.mark.parametrize(

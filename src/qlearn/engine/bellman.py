@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qlearn.engine.arrays import Bools, Floats, Ints, at, wide
-from qlearn.engine.compiler import kernel, part, vectorised
+from qlearn.engine.compiler import inline, kernel, part, vectorised
 
 STOP = -1
 """In place of an action: the state is worth 0, being terminal or free to idle for ever."""
@@ -85,7 +85,10 @@ def back_up(
     new: Floats,
     choices: Ints,
 ) -> tuple[float, float]:
-    """One sweep of Q-value iteration over some states. Returns the least and greatest change."""
+    """One sweep of Q-value iteration over some states. Returns the least and greatest change.
+
+    `q` may be empty, if it is not wanted.
+    """
     least, greatest = np.inf, -np.inf
     for state in range(first, stop):
         best, choice = -np.inf, 0
@@ -95,7 +98,8 @@ def back_up(
             value = model.rewards[at(pair)]
             if value > -np.inf and not ended:
                 value += gamma * model.expected(pair, values)
-            q[at(pair)] = value
+            if len(q) > 0:
+                q[at(pair)] = value
             choice = action if value > best else choice
             best = max(best, value)
         new[at(state)], choices[at(state)] = best, choice
@@ -131,22 +135,23 @@ def lay_out_chain(model: Model, order: Ints, choices: Ints, starts: Ints) -> Non
     starts[len(order)] = total
 
 
+@inline
+def _copy_row(model: Model, pair: int, chain: Model, place: int) -> None:
+    start, source = wide(chain.starts[place]), wide(model.starts[pair])
+    width = wide(chain.starts[place + 1]) - start
+    chain.rewards[place] = model.rewards[pair] if width > 0 else 0.0
+    for column in range(width):
+        chain.successors[at(start + column)] = model.successors[at(source + column)]
+        chain.probabilities[at(start + column)] = model.probabilities[at(source + column)]
+
+
 @kernel
 def fill_chain(
     first: int, stop: int, model: Model, order: Ints, choices: Ints, chain: Model
 ) -> None:
     for place in range(first, stop):
         state = order[place]
-        pair = state * model.actions + choices[state]
-        start, width = (
-            wide(chain.starts[place]),
-            wide(chain.starts[place + 1] - chain.starts[place]),
-        )
-        chain.rewards[place] = model.rewards[pair] if width > 0 else 0.0
-        source = wide(model.starts[pair])
-        for column in range(width):
-            chain.successors[at(start + column)] = model.successors[at(source + column)]
-            chain.probabilities[at(start + column)] = model.probabilities[at(source + column)]
+        _copy_row(model, state * model.actions + choices[state], chain, place)
 
 
 @kernel
@@ -200,3 +205,15 @@ def first_within(
         for action in range(q.shape[1] - 1, -1, -1):
             choice = action if q[at(state), at(action)] >= values[at(state)] - tie else choice
         choices[state] = choice
+
+
+@kernel
+def patch_chain(model: Model, switched: Ints, choices: Ints, chain: Model) -> bool:
+    """Put the `switched` states' new rows in place of their old ones. False if one does not fit."""
+    for state in switched:
+        pair = state * model.actions + choices[state]
+        width = wide(chain.starts[state + 1]) - wide(chain.starts[state])
+        if width != wide(model.starts[pair + 1]) - wide(model.starts[pair]):
+            return False
+        _copy_row(model, pair, chain, state)
+    return True

@@ -48,7 +48,12 @@ class _LinkOnly(Compiler):  # type: ignore[misc]
 
 # Reference counting makes the learning loop several times slower, so it is off (`_nrt`).
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": _LinkOnly}
+_INLINE_OPTIONS = {
+    **_OPTIONS,
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _LinkOnly,
+}
 
 
 @functools.cache

@@ -43,8 +43,8 @@ class CountedModel(NamedTuple):
     buckets: Ints
     """A hash table of the outcomes. Its length is a power of two."""
 
-    def has_room(self) -> bool:
-        return bool(self.size[0]["outcomes"] + 1 < len(self.outcomes))
+    def spare_outcomes(self) -> int:
+        return int(len(self.outcomes) - 1 - self.size[0]["outcomes"])
 
     def record(self, step: Transition) -> None:
         if step.terminated:  # all endings are alike
@@ -59,11 +59,15 @@ class CountedModel(NamedTuple):
         outcome["reward"] += surprise / outcome["count"]
         outcome["scatter"] += surprise * (step.reward - outcome["reward"])
 
+    def home_bucket(self, step: Transition) -> int:
+        key = ((step.state * self.actions + step.action) << 32) + step.next_state * (
+            not step.terminated
+        )
+        return wide(scramble(np.uint64(key))) & (len(self.buckets) - 1)
+
     def bucket_of(self, step: Transition) -> int:
         """Where the outcome is in the hash table, or the free place where it belongs."""
-        key = ((step.state * self.actions + step.action) << 32) + step.next_state
-        last = len(self.buckets) - 1
-        bucket = wide(scramble(np.uint64(key))) & last
+        bucket, last = self.home_bucket(step), len(self.buckets) - 1
         while self.buckets[at(bucket)] != END_OF_LIST:
             held = self.as_step(wide(self.buckets[at(bucket)]))
             same_pair = held.state == step.state and held.action == step.action

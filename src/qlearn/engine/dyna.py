@@ -2,11 +2,47 @@
 
 from typing import NamedTuple
 
-from qlearn.engine.arrays import wide
-from qlearn.engine.compiler import part
+from qlearn.engine.arrays import Ints, at, wide
+from qlearn.engine.compiler import kernel, part
 from qlearn.engine.counted_model import END_OF_LIST, CountedModel
 from qlearn.engine.heap import Heap
+from qlearn.engine.replay import Buffer
 from qlearn.engine.rule import Rule, Transition
+
+
+@part
+class Counter(NamedTuple):
+    """Only counts, for a model that is solved later. It can therefore count in batches: a large
+    model lies outside the cache, and a batch waits for all of its records at once."""
+
+    model: CountedModel
+    batch: Buffer
+    touched: Ints
+    """Only there so that the compiler keeps the reads that fetch those records."""
+
+    def has_room(self) -> bool:
+        return self.model.spare_outcomes() >= len(self.batch.steps)
+
+    def rehearse(self, rule: Rule, step: Transition) -> None:
+        self.batch.store(step)
+        if self.batch.stored[0] == len(self.batch.steps):
+            self.count_batch()
+
+    def count_batch(self) -> None:
+        model, size = self.model, self.batch.stored[0]
+        for place in range(size):
+            self.touched[place] = model.buckets[at(model.home_bucket(self.batch.recall(place)))]
+        for place in range(size):
+            outcome = model.outcomes[at(self.touched[place])]
+            self.touched[place] = outcome["reward"] > outcome["next_state"]
+        for place in range(size):
+            model.record(self.batch.recall(place))
+        self.batch.stored[0] = 0
+
+
+@kernel
+def catch_up(counter: Counter) -> None:
+    counter.count_batch()
 
 
 @part
@@ -15,7 +51,7 @@ class Dyna(NamedTuple):
     model: CountedModel
 
     def has_room(self) -> bool:
-        return self.model.has_room()
+        return self.model.spare_outcomes() > 0
 
     def rehearse(self, rule: Rule, step: Transition) -> None:
         self.model.record(step)
@@ -33,7 +69,7 @@ class Sweeper(NamedTuple):
     queue: Heap
 
     def has_room(self) -> bool:
-        return self.model.has_room()
+        return self.model.spare_outcomes() > 0
 
     def rehearse(self, rule: Rule, step: Transition) -> None:
         model = self.model

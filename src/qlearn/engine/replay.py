@@ -45,15 +45,21 @@ class Buffer(NamedTuple):
         return True
 
     def rehearse(self, rule: Rule, step: Transition) -> None:
+        self.store(step)
+        for _ in range(self.updates):
+            rule.relearn(self.sample(rule.rng), rule.values.pick_side(rule.rng))
+
+    def store(self, step: Transition) -> None:
         slot = self.steps[at(self.stored[0] % len(self.steps))]
         slot["state"], slot["action"], slot["reward"] = step.state, step.action, step.reward
         slot["next_state"], slot["terminated"] = step.next_state, step.terminated
         self.stored[0] += 1
-        for _ in range(self.updates):
-            rule.relearn(self.sample(rule.rng), rule.values.pick_side(rule.rng))
 
     def sample(self, rng: Stream) -> Transition:
-        slot = self.steps[at(rng.below(min(self.stored[0], len(self.steps))))]
+        return self.recall(rng.below(min(self.stored[0], len(self.steps))))
+
+    def recall(self, place: int) -> Transition:
+        slot = self.steps[at(place)]
         state, action, next_state = (
             wide(slot["state"]),
             wide(slot["action"]),

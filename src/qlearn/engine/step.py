@@ -5,13 +5,13 @@ from typing import NamedTuple
 from qlearn.engine.arrays import Bools
 from qlearn.engine.compiler import part
 from qlearn.engine.credit import Credit
-from qlearn.engine.dyna import Dyna, Sweeper
+from qlearn.engine.dyna import Counter, Dyna, Sweeper
 from qlearn.engine.guides import Guide
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.replay import Buffer, NoMemory
 from qlearn.engine.rule import Rule, Transition
 
-Memory = NoMemory | Buffer | Dyna | Sweeper
+Memory = NoMemory | Buffer | Counter | Dyna | Sweeper
 
 
 @part

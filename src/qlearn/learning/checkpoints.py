@@ -174,6 +174,7 @@ def _require_in_range(workspace: Workspace) -> None:
     by_name |= dict.fromkeys(("tried_pairs", "queued_pairs"), pairs)
     by_name |= dict.fromkeys(("first_of_pair", "first_into_state"), outcomes)
     by_name |= dict.fromkeys(("visits", "state_visits", "stored", "pair_counts"), 2**62)
+    by_name["batched"] = len(arrays.get("batch", ()))
     for name, array in arrays.items():
         indices = [(array, by_name[name], 0)] if name in by_name else []
         for field in by_field.keys() & set(array.dtype.names or ()):

@@ -34,6 +34,7 @@ class Opinion(NamedTuple):
     since: int | None
     share: float
     calm: bool
+    nearly_calm: bool
 
 
 class AveragingJudge:
@@ -73,7 +74,8 @@ class AveragingJudge:
         earlier_best[:], earlier_visits[:] = best, visits
         if stake == 0:
             return None
-        return Opinion(latest.began, loss / stake, bool(steady and loss <= _AVERAGED_LOSS * stake))
+        calm = bool(steady and loss <= _AVERAGED_LOSS * stake)
+        return Opinion(latest.began, loss / stake, calm, calm)
 
     def refine(self, q: Floats) -> None:
         """A step size that the user chose is used as given, with no averaging."""
@@ -99,9 +101,7 @@ class ModelJudge:
     def _counts(self) -> Counts:
         workspace = self._workspace
         states, actions = len(workspace.index), len(workspace.actions)
-        outcomes = workspace.arrays["outcomes"][
-            1 : workspace.arrays["model_size"]["outcomes"][0] + 1
-        ]
+        outcomes = workspace.outcomes()
         pairs = outcomes["state"].astype(np.int64) * actions + outcomes["action"]
         order = np.argsort(pairs, kind="stable")
         # Nothing is known of a state that was never left. Rather than count it as worth 0, stay
@@ -156,7 +156,7 @@ class ModelJudge:
             except QlearnError:
                 rival = math.inf
             worst = max(worst, (rival - self._value(other, optimum.choices)) / stake)
-            if worst > _RESAMPLED_LOSS and not latest.final:
+            if worst > 2 * _RESAMPLED_LOSS and not latest.final:
                 break
         # Resampling cannot show outcomes that were never seen.
         seen_enough = (
@@ -164,7 +164,9 @@ class ModelJudge:
             or workspace.steps
             >= _VISITS_FOR_NOISY_PAIRS * workspace.arrays["model_size"]["pairs"][0]
         )
-        return Opinion(None, worst, bool(seen_enough and worst <= _RESAMPLED_LOSS))
+        return Opinion(
+            None, worst, *(bool(seen_enough and worst <= n * _RESAMPLED_LOSS) for n in (1, 2))
+        )
 
     def refine(self, q: Floats) -> None:
         solved = self._workspace.by_pair("solved")

@@ -1,7 +1,7 @@
 """Steers a run that has no budget, from the agent's own experience alone.
 
 It works in rounds of growing length. Within a round the scout and the agent's own policy take
-turns. The run stops when a judge has been calm, and no new pairs have turned up, twice in a row.
+turns. The run stops when no new pairs turn up and a judge is calm, as it nearly was a round ago.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _TURNS = 16
 _GROWTH = 1.5
-_CALM_ROUNDS = 2
 _MOST_EPISODES, _MOST_OUTCOMES = 30_000_000, 20_000_000
 _SHORTEST_EPISODE_LIMIT = 1000
 
@@ -52,7 +51,7 @@ class Logbook:
     round_began: int = 0
     terminations: int = 0
     pairs_tried: int = 0
-    calm_rounds: int = 0
+    was_nearly_calm: bool = False
     verdict: tuple[int | None, float, bool] | None = None
     finished: bool = False
 
@@ -121,10 +120,11 @@ class Pilot:
         steps, terminations = workspace.steps, int(workspace.position["terminations"])
         opinion = self.judge.assess(Round(log.round_began, terminations - log.terminations, spent))
         pairs = int(np.count_nonzero(workspace.visits()))
-        calm = opinion is not None and opinion.calm and pairs <= 1.001 * log.pairs_tried
-        log.calm_rounds = log.calm_rounds + 1 if calm else 0
+        explored = pairs <= 1.001 * log.pairs_tried
+        calm = explored and opinion is not None and opinion.calm
         long_enough = steps * self._work_per_step >= self._patience.fewest_steps
-        settled = (log.calm_rounds >= _CALM_ROUNDS and long_enough) or (calm and spent)
+        settled = calm and ((log.was_nearly_calm and long_enough) or spent)
+        log.was_nearly_calm = explored and opinion is not None and opinion.nearly_calm
         log.finished = settled or spent
         log.verdict = None if opinion is None else (opinion.since, opinion.share, settled)
         log.round_began, log.terminations, log.pairs_tried = steps, terminations, pairs

@@ -10,7 +10,7 @@ from qlearn.learning.workspace import Workspace
 from qlearn.policies.value_table import UNKNOWN, first_best
 
 SETTLED_SHARE = 0.01
-_FIRST_MILESTONE = 64
+_FIRST_MILESTONE = 256
 _UNBOUNDED_FACTOR = 1000
 
 

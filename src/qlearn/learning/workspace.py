@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from qlearn import checks
 from qlearn.engine import counted_model, credit, dyna, guides, replay, table
-from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.arrays import Bools, Floats, Ints, Records
 from qlearn.engine.episodes import POSITION, SPARE_ROWS, Life
 from qlearn.engine.exploration import EpsilonGreedy, Softmax
 from qlearn.engine.heap import Heap
@@ -29,7 +29,7 @@ from qlearn.problems.labels import Labels
 from qlearn.problems.samplers import StateIndex
 
 NEVER = 2**62
-_FIRST_LENGTH = 1024
+_FIRST_LENGTH, _BATCH = 1024, 128
 # While a scout explores, an on-policy agent can turn greedy fast, and so learn the optimum's
 # values.
 _SCOUTED_EPSILON = schedules.PerVisit(1, scale=20)
@@ -129,6 +129,12 @@ class Workspace:
             if isinstance(store, table.Table)
             else [store.sides.estimate, store.mean]
         )
+
+    def outcomes(self) -> Records:
+        """Those of the counted model, brought up to date."""
+        if isinstance(memory := self.life.mind.memory, dyna.Counter):
+            dyna.catch_up(memory)
+        return self.arrays["outcomes"][1 : self.arrays["model_size"]["outcomes"][0] + 1]
 
     def abandon_episode(self) -> None:
         """Drop the unfinished episode's figures, so that the next step starts a new one."""
@@ -236,6 +242,13 @@ class Workspace:
             np.zeros(2 << len(outcomes).bit_length(), np.int32),
         )
         counted_model.fill_buckets(model)
+        if memory.updates == 0:
+            batch = replay.Buffer(
+                0,
+                self.array("batch", _BATCH, replay.STORED_STEP),
+                self.array("batched", 1, np.int64),
+            )
+            return dyna.Counter(model, batch, np.zeros(len(batch.steps), np.int64))
         if isinstance(memory, Dyna):
             return dyna.Dyna(memory.updates, model)
         queue = Heap(

@@ -165,7 +165,11 @@ class Fit:
 
     def _near_twins(self) -> list[tuple[str, str]]:
         """Labels stay as typed, so a slip of the hand splits one state or action in two."""
-        parts = zip(*self._states, strict=True) if isinstance(self._states[0], tuple) else [self._states]
+        parts = (
+            zip(*self._states, strict=True)
+            if isinstance(self._states[0], tuple)
+            else [self._states]
+        )
         for labels in (*parts, self._actions):
             seen: dict[str, str] = {}
             for label in dict.fromkeys(x for x in labels if isinstance(x, str)):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qlearn.engine import bellman
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError
@@ -31,7 +32,9 @@ _SOLVED_TO_ROUNDING = 50_000
 """With up to this many transitions, full precision costs next to nothing, and shows true ties."""
 _FEW_STATES = 1_000
 _SLOW_CONTRACTION = 0.88
+_ROUGH, _CONVERGED, _SLOW = range(3)
 _MAX_ROUNDS = 100
+_SETTLED_SHARE = 1e-3
 
 
 class Optimum(NamedTuple):
@@ -110,33 +113,46 @@ class _Solver:
     def modified_policy_iteration(self) -> Backup:
         """Returns early if it proves slow."""
         choices: Ints = self.model.rewards.reshape(self.states, -1).argmax(axis=1).astype(np.int32)
-        values, switched = np.zeros(self.states + 1), 1.0
+        values, chain = np.zeros(self.states + 1), chain_of(self.model, choices)
+        switched = np.arange(self.states)
         for _ in range(_MAX_ROUNDS):
             # The fewer choices the last sweep changed, the more their values are worth knowing.
-            values, slow = self.evaluate_roughly(choices, values, reduction=0.1 * switched)
-            last = self.back_up(values)
-            if slow or self.is_proved(last):
-                return last
-            switched = float(np.count_nonzero(last.choices != choices) / self.states)
-            values, choices = last.values, last.choices
-            del last  # a large model has no memory for both its q and a chain
+            share = len(switched) / self.states
+            reduction = 0.1 * share if share > _SETTLED_SHARE else 0.0
+            values, outcome = self.evaluate_roughly(chain, values, reduction)
+            if outcome != _ROUGH:  # this sweep may be the last, so q is wanted
+                del chain  # a large model has no memory for both
+                last = self.back_up(values)
+                if outcome == _SLOW or self.is_proved(last):
+                    return last
+                values, better = last.values, last.choices
+                del last
+                switched, chain = np.flatnonzero(better != choices), chain_of(self.model, better)
+            else:
+                _, values, better, _, _ = back_up(self.model, self.gamma, values, np.zeros(0))
+                switched = np.flatnonzero(better != choices)
+                if not bellman.patch_chain(self.model, switched, better, chain):
+                    del chain
+                    chain = chain_of(self.model, better)
+            choices = better
         return self.back_up(values)
 
     def evaluate_roughly(
-        self, choices: Ints, values: Floats, reduction: float
-    ) -> tuple[Floats, bool]:
-        """Sweep the policy's chain until its changes shrink by `reduction`, or prove slow to."""
-        chain, spare = chain_of(self.model, choices), np.zeros(self.states + 1)
+        self, chain: Model, values: Floats, reduction: float
+    ) -> tuple[Floats, int]:
+        """Sweep the chain until its changes shrink by `reduction`, or prove slow to."""
+        spare = np.zeros(self.states + 1)
         spreads, goal = [], self.goal(values)
         while True:  # the spread shrinks geometrically, or the loop ends as slow
             changes = follow(chain, self.gamma, values, spare)
             values, spare = spare, values
             spreads.append(self.spread(*changes))
-            if spreads[-1] <= max(goal, reduction * spreads[0]):
+            racing = len(spreads) > 1 and spreads[-1] < 0.1 * spreads[-2]  # too cheap to stop
+            if spreads[-1] <= goal or (spreads[-1] <= reduction * spreads[0] and not racing):
                 values[:-1] += self.shift(*changes)
-                return values, False
+                return values, _CONVERGED if spreads[-1] <= goal else _ROUGH
             if len(spreads) > 6 and not spreads[-1] < spreads[-6] * _SLOW_CONTRACTION**5:
-                return values, True
+                return values, _SLOW
 
     def conclude(self, last: Backup, method: str) -> Optimum:
         bound, shift = self.bound(last), self.shift(last.least_change, last.greatest_change)

@@ -121,7 +121,7 @@ class Backup(NamedTuple):
 
 
 def back_up(model: Model, gamma: float, values: Floats, q: Floats | None = None) -> Backup:
-    """One sweep of Q-value iteration, on all cores. `q` is an array to reuse."""
+    """One sweep of Q-value iteration, on all cores. `q` is an array to reuse, or empty for none."""
     states = len(model.terminal)
     q = np.empty((states, model.actions)) if q is None else q
     new, choices = np.zeros(states + 1), np.empty(states, np.int32)

@@ -31,7 +31,11 @@ class StateColumn:
         """A cell as the log's own cells were read: "3", 3 and 3.0 are one state."""
         value = plain(value)
         if self.is_text:
-            return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else _edge(value)
+            return (
+                unicodedata.normalize("NFC", value.strip())
+                if isinstance(value, str)
+                else _edge(value)
+            )
         if isinstance(value, str):
             word = value.strip().lower()
             if word in ("true", "false"):

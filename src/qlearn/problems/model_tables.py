@@ -63,7 +63,9 @@ def model_from_table(
     checks.fits_in_memory("The model's table", 32 * len(states) * len(actions))
     legal = np.zeros((len(states), len(actions)), bool)
     legal[state, action] = True
-    for label in terminal if isinstance(terminal, list | set) else [terminal] * (terminal is not None):
+    for label in (
+        terminal if isinstance(terminal, list | set) else [terminal] * (terminal is not None)
+    ):
         ending = _place(label, states)
         terminated, legal[ending] = terminated | (next_state == ending), False
     final = ~any_in_row(legal)
