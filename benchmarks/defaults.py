@@ -1,13 +1,15 @@
 """How close `ql.train(problem)` comes to the optimum with no agent and no budget.
 
-Usage: python benchmarks/defaults.py [SEEDS] [WORDS IN A PROBLEM'S NAME ...]
+Usage: python benchmarks/defaults.py [problems | costly_steps]
 """
 
+import itertools
 import sys
 import time
 
 import numpy as np
 from models import lock, maze, mdp, queue, random_model, river
+from timing import print_header, print_row, run_sections
 
 import qlearn as ql
 
@@ -38,31 +40,73 @@ PROBLEMS = {
 }
 
 
-def main(seeds="20", *words):
-    print("| Problem | Within 1% | Worst gap | Median steps | Median seconds |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, make in PROBLEMS.items():
-        if words and not any(word in name for word in words):
-            continue
-        problem = make()
-        solution = ql.solve(problem, tolerance=1e-3)
-        best = solution.value
-        # Where all policies share a large constant, compare with what the choices can change.
-        stake = min(abs(best), best - ql.evaluate(problem, solution.policy, epsilon=1).value)
-        ql.train(problem, progress=False) if name == "Taxi" else None  # compiles
-        gaps, steps, seconds = [], [], []
-        for seed in range(int(seeds)):
-            began = time.perf_counter()
-            run = ql.train(problem, seed=seed, progress=False)
-            seconds.append(time.perf_counter() - began)
-            gaps.append(max(best - run.value, 0) / stake)
-            steps.append(run.steps)
-        print(
-            f"| {name} | {sum(gap <= 0.01 for gap in gaps)} of {seeds} | {max(gaps):.2%} "
-            f"| {np.median(steps) / 1e6:,.1f} million | {np.median(seconds):.2f} |",
-            flush=True,
+def accuracy(name, problem, seeds):
+    best = ql.solve(problem, tolerance=1e-3)
+    # Where all policies share a large constant, compare with what the choices can change.
+    stake = min(abs(best.value), best.value - ql.evaluate(problem, best.policy, epsilon=1).value)
+    gaps, steps, seconds = [], [], []
+    for seed in range(seeds):
+        began = time.perf_counter()
+        run = ql.train(problem, seed=seed, progress=False)
+        seconds.append(time.perf_counter() - began)
+        gaps.append(max(best.value - run.value, 0) / stake)
+        steps.append(run.steps)
+    within = f"{sum(gap <= 0.01 for gap in gaps)} of {seeds}"
+    print_row(
+        name,
+        within,
+        f"{max(gaps):.2%}",
+        f"{np.median(steps) / 1e6:,.1f}",
+        f"{np.median(seconds):.1f}",
+    )
+
+
+def problems():
+    print_header("Problem", "Within 1%", "Worst gap", "Million steps", "Seconds")
+    for number, (name, make) in enumerate(PROBLEMS.items()):
+        accuracy(name, make(), seeds=20 if number < 6 else 3)
+
+
+def steps_needed(problem, judged_on, agent, seed):
+    """The first of a rising series of budgets that ends within 1% of the optimum."""
+    goal, run = 0.99 * ql.solve(judged_on).value, None
+    for episodes in np.unique(np.geomspace(10, 30_000, 165).astype(int)).tolist():
+        run = ql.train(problem, agent, episodes=episodes, seed=seed, resume=run, progress=False)
+        if ql.evaluate(judged_on, run.policy).value >= goal:
+            return run.steps
+    return np.inf
+
+
+def costly_steps():
+    """Plain Q-learning is tuned on the model, which takes the same steps as `step()`, but
+    faster."""
+    print_header(
+        "Taxi, median steps", "Tuned Q-learning", "No agent", "Ratio", "No agent or budget"
+    )
+    for masks in (True, False):
+        model, env = (ql.load("Taxi-v4", masks=masks, model=use) for use in (True, False))
+        agents = [
+            ql.QLearning(alpha=alpha, epsilon=epsilon, initial=initial)
+            for alpha, epsilon, initial in itertools.product((0.5, 1), (0, 0.1, 0.5), (0, 20))
+        ]
+        plain = min(
+            np.median([steps_needed(model, model, agent, seed) for seed in range(5)])
+            for agent in agents
+        )
+        own = np.median([steps_needed(env, model, None, seed) for seed in range(5)])
+        runs = [ql.train(env, seed=seed, progress=False) for seed in range(5)]
+        assert all(
+            ql.evaluate(model, run.policy).value >= 0.99 * ql.solve(model).value for run in runs
+        )
+        unaided = np.median([run.steps for run in runs])
+        print_row(
+            "Masks" if masks else "No masks",
+            f"{plain:,.0f}",
+            f"{own:,.0f}",
+            f"{own / plain:.2f}",
+            f"{unaided:,.0f}",
         )
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_sections([problems, costly_steps], sys.argv[1:])

@@ -93,7 +93,7 @@ def fastest(methods, patience=60):
         ours, theirs = multiprocessing.Pipe()
         child = multiprocessing.get_context("fork").Process(target=_report, args=(theirs, method))
         child.start()
-        if ours.poll(min([patience, *(2 + 5 * time for time in seconds.values())])):
+        if ours.poll(min([patience, *(1 + 4 * time for time in seconds.values())])):
             seconds[name] = ours.recv()
         child.kill()
         child.join()

@@ -159,7 +159,7 @@ def _from_environment(env: Any, masks: bool, use_model: bool) -> Problem:
     import gymnasium
 
     from qlearn.problems import gym_tables
-    from qlearn.problems.environment import Environment
+    from qlearn.problems.environment import Environment, time_limit
 
     if not isinstance(env, gymnasium.Env):
         raise QlearnError(
@@ -169,7 +169,7 @@ def _from_environment(env: Any, masks: bool, use_model: bool) -> Problem:
     name = type(env.unwrapped).__name__
     with contextlib.suppress(AttributeError):
         name = env.unwrapped.spec.id  # type: ignore[union-attr]
-    max_steps = gym_tables.time_limit(env)
+    max_steps = time_limit(env)
     if use_model and (model := gym_tables.model_of(env, name, DEFAULT_GAMMA, max_steps, masks)):
         return model
     while type(env) is gymnasium.wrappers.TimeLimit:  # the problem's own max_steps takes its place

@@ -164,3 +164,59 @@ def test_dates_that_could_go_either_way_are_refused():
     }
     with pytest.raises(ql.QlearnError, match="day or the month first"):
         ql.fit(log, gamma=0.5)
+
+
+def fitted(tmp_path, content, **options):
+    (tmp_path / "log.csv").write_text(content)
+    return ql.fit(tmp_path / "log.csv", gamma=0.5, **options)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "28/01/24 04/02/24 11/02/24",
+        "2023-12 2024-01 2024-10",
+        "9:00 10:00 10:05",
+        "12/30/23 1/2/24 1/13/24",
+    ],
+)
+def test_short_forms_of_time_are_put_in_order(times, tmp_path):
+    first, second, third = times.split()
+    rows = f"1,{third},c,x,4,1\n1,{first},a,x,0,0\n1,{second},b,x,0,0"
+    assert fitted(tmp_path, "episode,time,state,action,reward,done\n" + rows).value == 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["1,000", "1", "2,500"], ["1E5", "2E3", "7"], ["1.1", "1.10", "2"], ["1,2", "3,0", "3"]],
+)
+def test_labels_that_only_look_like_numbers_stay_as_typed(labels, tmp_path):
+    rows = "".join(f'"{label}","{label}",1,,1\n' for label in labels)
+    policy = fitted(tmp_path, "state,action,reward,next_state,done\n" + rows).policy
+    assert [policy.act(label) for label in labels] == labels
+
+
+def test_episodes_007_and_7_are_two(tmp_path):
+    assert (
+        fitted(tmp_path, "episode,state,action,reward,done\n7,a,x,1,0\n007,b,x,2,0").episodes == 2
+    )
+
+
+def test_loose_quotes_and_spare_columns(tmp_path):
+    content = (
+        'state,action,reward,"next\nstate",done,note,,\na, "x, y",1,,1,12" pipe,,\nb,z,3,,1,,,\n'
+    )
+    fit = fitted(tmp_path, content)
+    assert (fit.rows, fit.policy.act("a")) == (2, "x, y")
+    with pytest.raises(ql.QlearnError, match="row 2: a quote is opened and never closed"):
+        fitted(tmp_path, content.replace('12" pipe', '"oops'))
+
+
+def test_what_pandas_holds():
+    frame = pd.DataFrame(LOG)
+    extras = frame.assign(
+        day=pd.to_datetime([datetime.date(2020, 1, 1)] * len(frame)), size=pd.cut(frame.reward, 3)
+    )
+    assert outcome(extras) == outcome(frame.to_dict()) == outcome(LOG)
+    with pytest.raises(ql.QlearnError, match="row 2, column 'state': the cell is empty"):
+        ql.fit(LOG, gamma=0.9).policy.act(pd.DataFrame({"state": [1, None, 3]}))

@@ -51,6 +51,10 @@ def test_undiscounted_loops_do_not_trap_the_policy(load):
     assert ql.train(load("FrozenLake-v1", gamma=1)).value == pytest.approx(14 / 17, rel=0.01)
 
 
+def test_a_certain_problem_stops_early_even_if_no_choice_matters():
+    assert ql.train(ql.MDP.from_arrays(np.ones((1, 2, 1)), [[0, 0]], gamma=0.9)).steps < 5_000_000
+
+
 def test_learning_reads_nothing_but_the_samples(load):
     lake = load("FrozenLake-v1")
     expected, blind = ql.train(lake), lake.replace()

@@ -82,7 +82,7 @@ def test_only_logged_actions_are_recommended_and_the_unseen_is_not_free(options)
 
 def test_a_state_that_was_never_left_widens_the_interval():
     fit = ql.fit(log_of(*[("a", "go", -1, "unseen", False)] * 30), gamma=0.9)
-    assert fit.interval == pytest.approx((-10, -1))
+    assert fit.interval[0] <= -10 < -1 <= fit.interval[1] < 0
 
 
 def test_a_row_that_was_cut_off_counts_as_a_reward_and_a_survival():
@@ -177,3 +177,40 @@ def test_the_report_says_what_the_data_supports():
         "the state holds all",
     ):
         assert part in report
+
+
+@pytest.mark.parametrize("gamma", [0.9, 1])
+def test_the_usual_action_is_not_kept_where_it_would_loop_for_ever(gamma):
+    detour = [
+        ("A", "go", 0, "B", False),
+        *[("B", "wait", -1, "B", False)] * 12,
+        ("B", "leave", -1, None, True),
+    ]
+    for seed in range(4):
+        fit = ql.fit(log_of(*[("A", "go", 1, None, True)] * 99, *detour), gamma=gamma, seed=seed)
+        assert fit.policy.act("B") == "leave"
+
+
+def test_a_loop_that_pays_is_kept():
+    rows = [*[("A", "stay", 1, "A", False)] * 40, ("A", "quit", 3, None, True)]
+    assert ql.fit(log_of(*rows), gamma=0.9).policy.act("A") == "stay"
+
+
+def test_intervals_allow_for_rare_endings():
+    world = simulated_logs.World(
+        np.array([[[0.995, 0.005]] * 2]),
+        np.array([[1.0, 0.9]]),
+        0,
+        np.array([[0.5, 0.5]]),
+        np.ones(1),
+        0.995,
+    )
+    assert simulated_logs.trial(simulated_logs.Case(lambda rng: world, 100, cut=5), 100)[0] >= 0.9
+
+
+def test_shuffled_episodes_are_refused_and_ties_stay_with_the_usual_action():
+    rng = np.random.default_rng(0)
+    log = pl.DataFrame(simulated_logs.simulate(simulated_logs.random_world(rng), rng, 50))
+    with pytest.raises(ql.QlearnError, match="does not follow"):
+        ql.fit(log.sample(fraction=1, shuffle=True, seed=0), gamma=0.9)
+    assert ql.fit(bandit(rng, rare=[0] * 30, usual=[0] * 70), gamma=1).policy.act("s") == "usual"

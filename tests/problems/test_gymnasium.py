@@ -147,5 +147,45 @@ def test_any_problem_is_a_valid_environment(source):
 
 def test_an_exported_problem_is_the_same_problem(load):
     grid = load("grid-4x3")
-    run = ql.train(ql.load(grid.to_gymnasium(), gamma=0.9), ql.QLearning(epsilon=1), steps=200_000)
-    np.testing.assert_allclose(run.q, ql.solve(grid).q, atol=0.12)
+    counting = ql.QLearning(epsilon=1, replay=ql.PrioritisedSweeping(5))
+    run = ql.train(ql.load(grid.to_gymnasium(), gamma=0.9), counting, steps=100_000)
+    np.testing.assert_allclose(run.q, ql.solve(grid).q, atol=0.06)
+
+
+class Lock(gym.Env):
+    """A random walk would never reach the end."""
+
+    observation_space, action_space = spaces.Discrete(40), spaces.Discrete(2)
+
+    def __init__(self, factor):
+        self.factor = factor
+        self.P = {
+            s: {0: [(1, 0, 0, False)], 1: [(1, (s + 1) % 40, s == 39, s == 39)]} for s in range(40)
+        }
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = 0
+        return 0, {}
+
+    def step(self, action):
+        _, self.state, reward, terminated = self.P[self.state][action][0]
+        return self.state, self.factor * reward, terminated, False, {}
+
+
+def test_a_table_is_checked_in_its_far_corners_too():
+    assert [isinstance(ql.load(Lock(factor)), ql.MDP) for factor in (1, 100)] == [True, False]
+
+
+def test_dict_observations_can_be_passed_back():
+    space = spaces.Dict(b=spaces.MultiDiscrete([3, 3]), a=spaces.Dict(c=spaces.Discrete(2)))
+    problem = ql.load(Counter(space, lambda n: {"b": np.array([n, 1]), "a": {"c": 0}}), gamma=1)
+    observation, _ = problem.env.reset()
+    assert ql.train(problem, ql.QLearning(epsilon=1), episodes=40).policy.act(observation) == 6
+    assert ql.Learner(problem).act(observation) in (5, 6)
+    assert ql.evaluate(problem, lambda seen: 5 + seen["b"][0], episodes=2).value == 11
+
+
+def test_a_time_limit_inside_wrappers_cannot_be_raised():
+    with pytest.raises(ql.QlearnError, match="after 200 steps"):
+        ql.load(wrappers.TransformReward(gym.make("Taxi-v4"), float), max_steps=500)

@@ -28,7 +28,7 @@ def pay_for(action):
 
 
 def wandering(state, action, rng):
-    dx, dy = MOVES[action]
+    dx, dy = (0, 0) if state in MOVES else MOVES[action]
     x, y = (state[0] + dx + rng.integers(3)) % 40, (state[1] + dy) % 30
     return (x, y), pay_for(action) - abs(x - y) ** 0.5 + rng.normal(), rng.random() < 0.01
 
@@ -121,6 +121,47 @@ def test_globals_are_read_afresh_for_each_call(monkeypatch):
 def test_what_compiled_arithmetic_cannot_do_goes_to_python(reward):
     with pytest.warns(ql.QlearnWarning, match="runs in Python"):
         both_ways(zero, lambda s, a, rng: (s + 1, reward(s) + rng.random(), False), steps=600)
+
+
+FLAGS, GOALS = np.array([250, 260]), [[300, 0]]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda s, a, rng: ((s[0] + 1, 0), (s[0] > FLAGS[0]) + (s[0] > FLAGS[1]), False),
+        lambda s, a, rng: ((s[0] + 1, 0), 1.0 if s in GOALS else 0.0, False),
+    ],
+)
+def test_flags_and_lists_keep_their_python_meaning(step):
+    with pytest.warns(ql.QlearnWarning, match="runs in Python"):
+        both_ways(lambda rng: (0, 0), step, steps=400)
+
+
+@pytest.mark.filterwarnings("ignore::qlearn.QlearnWarning")
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda s, a, rng: (s + 1, rng.poisson(30 - 0.1 * s), False),
+        lambda s, a, rng: (s + 1, rng.binomial(5, s / 300), False),
+        lambda s, a, rng: (s + 1, rng.normal(0, scale=300.0 - s), False),
+    ],
+)
+def test_a_draw_that_numpy_refuses_is_refused(step):
+    problem = ql.Simulator(zero, step, 1, gamma=0.9)
+    assert problem.sampler(0).compiled
+    with pytest.raises(ValueError, match=r"[<>] [01]"):
+        ql.train(problem, AGENT, steps=400)
+
+
+def test_a_problem_that_only_works_within_its_time_limit_is_still_judged():
+    problem = ql.Simulator(
+        zero, lambda day, a, rng: (day + 1, PRICES[day], False), 1, gamma=0.5, max_steps=3
+    )
+    run = ql.train(problem, AGENT, episodes=5)
+    with pytest.warns(ql.QlearnWarning, match="runs in Python"):
+        assert (run.value, run.score) == (3.25, 7.5)
+    assert "IndexError past max_steps" in str(run)
 
 
 def out_of_range(state):

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -89,19 +89,11 @@ def train(
         out = _unused_path("interrupted")
         print(f"qlearn: saving to {out}; go on with --resume {out}", file=sys.stderr)
     output.save(run, out, quietly=json)
-    names = ["steps", "episodes", "seed", "stopped"]
+    names = "steps episodes seed stopped"
     if not interrupted:  # the figures take time, and Ctrl-C should answer at once
-        names += [
-            "value",
-            "optimal_value",
-            "score",
-            "share_tried",
-            "settled",
-            "missed_conditions",
-            "returns",
-            "lengths",
-            "q",
-        ]
+        names += (
+            " value optimal_value score share_tried settled missed_conditions returns lengths q"
+        )
     if json:
         output.show_json({"gamma": loaded.gamma} | output.attributes(run, names))
     elif not interrupted:
@@ -133,7 +125,7 @@ def solve(
     solution = ql.solve(loaded, tolerance=tolerance, epsilon=epsilon, horizon=horizon)
     output.save(solution.policy, out, quietly=json)
     if json:
-        facts = output.attributes(solution, ["value", "error_bound", "method", "v", "q"])
+        facts = output.attributes(solution, "value error_bound method v q")
         labels = {"states": list(loaded.states), "actions": list(loaded.actions)}
         output.show_json(
             {
@@ -179,17 +171,7 @@ def evaluate(
         seed=seed,
     )
     if json:
-        names = [
-            "value",
-            "score",
-            "interval",
-            "exact",
-            "episodes",
-            "end_chance",
-            "baseline_value",
-            "gain",
-            "gain_interval",
-        ]
+        names = "value score interval exact episodes end_chance baseline_value gain gain_interval"
         output.show_json({"gamma": loaded.gamma} | output.attributes(result, names))
     else:
         output.show(result)
@@ -231,20 +213,11 @@ def fit(
 ) -> None:
     """Find a policy from a log of past decisions, and say what the data supports."""
     output.check_out(out, *logs)
-    headers = {
-        role: (names.split(",") if "state" in role else names) if names else None
-        for role, names in opt.pairs("--columns", columns).items()
-    }
-    grouping: Any = None
-    if bins and len(bins) == 1 and "=" not in bins[0]:
-        grouping = opt.literal(bins[0])
-    elif bins:
-        grouping = {name: opt.literal(value) for name, value in opt.pairs("--bins", bins).items()}
     result = ql.fit(
         logs,
         gamma=gamma,
-        columns=headers,
-        bins=grouping,
+        columns=opt.columns_from(columns),
+        bins=opt.bins_from(bins),
         seed=seed,
         caution=caution,
         agent=opt.agent_from(agent),
@@ -253,17 +226,7 @@ def fit(
     )
     output.save(result, out, quietly=json)
     if json:
-        names = [
-            "gamma",
-            "rows",
-            "episodes",
-            "value",
-            "interval",
-            "logged_value",
-            "gain",
-            "gain_interval",
-            "needs",
-        ]
+        names = "gamma rows episodes value interval logged_value gain gain_interval needs"
         output.show_json(
             output.attributes(result, names) | {"policy": output.policy_as_json(result.policy)}
         )
@@ -290,38 +253,16 @@ def act(
     json: opt.Json = False,
 ) -> None:
     """Print a saved policy's action in a state, or for each row of a file."""
-    from qlearn.policies.policy import RAISE
-    from qlearn.views import text
+    from qlearn.cli import acting
 
-    loaded = ql.Policy.load(policy)
-    fallback = RAISE if default is None else loaded.actions.parse(default)
-    label = loaded.table.parse(state)
-    if (
-        loaded.table.knows(label)
-        or len(state) > 1
-        or not (Path(state[0]).suffix[1:].isalpha() or Path(state[0]).is_file())
-    ):
-        if out is not None:
-            raise QlearnError("--out is for a file of cases.")
-        action = loaded.act(label, default=fallback, steps_left=steps_left)
-        values = loaded.values(label) if loaded.table.knows(label) else {}
-        if json:
-            output.show_json(
-                {"state": label, "action": action, "values": {str(a): x for a, x in values.items()}}
-            )
-        else:
-            output.show(text.label(action))
-        return
-
-    from qlearn.policies.cases import Cases
-
-    output.check_out(out, policy, state[0])
-    cases = Cases(loaded, Path(state[0]), decimal)
-    actions = cases.actions(fallback, steps_left)
-    if json:
-        output.show_json({"actions": actions})
-    if out is not None or not json:
-        cases.write(actions, out)
+    request = acting.Request(ql.Policy.load(policy), default, steps_left, json)
+    if acting.names_a_file(request.policy, state):
+        output.check_out(out, policy, state[0])
+        request.answer_cases(Path(state[0]), decimal, out)
+    elif out is not None:
+        raise QlearnError("--out is for a file of cases.")
+    else:
+        request.answer_state(state)
 
 
 @app.command("list")

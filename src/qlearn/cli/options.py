@@ -97,6 +97,20 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     return found
 
 
+def columns_from(given: list[str] | None) -> dict[str, Any]:
+    """An empty header says that the log has no such column."""
+    headers: dict[str, Any] = pairs("--columns", given)
+    for role in headers.keys() & {"state", "next_state"}:
+        headers[role] = headers[role] and headers[role].split(",")
+    return {role: header or None for role, header in headers.items()}
+
+
+def bins_from(given: list[str] | None) -> Any:
+    if given and len(given) == 1 and "=" not in given[0]:
+        return literal(given[0])
+    return {name: literal(value) for name, value in pairs("--bins", given).items()}
+
+
 def agent_from(method: str | None, **keywords: Any) -> Any:
     """None if no option says anything about the agent."""
     from qlearn import checks
@@ -132,6 +146,8 @@ def problem_from(
         name.replace("-", "_"): literal(value)
         for name, value in pairs("--option", settings).items()
     }
+    if "source" in options:
+        raise QlearnError("source is the problem itself, and cannot be one of its options.")
     general: dict[str, Any] = {
         "gamma": gamma,
         "max_steps": max_steps,

@@ -3,7 +3,6 @@
 import json
 import math
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,10 @@ _LONGEST_ARRAY = 1_000_000
 def check_out(out: Path | None, *inputs: Path | str) -> None:
     """Before any work is done: the result can be written, and not over what it is made from."""
     if out is not None:
+        from qlearn.policies import export
+
         check_destination(out)
+        export.handles(out)  # refuses a format that it does not write
         for given in inputs:
             if out.exists() and Path(given).exists() and out.samefile(given):
                 raise QlearnError(f"--out would overwrite {given}, which is this command's input.")
@@ -58,8 +60,8 @@ def show_json(facts: dict[str, Any]) -> None:
     print(json.dumps(jsonable(facts)))
 
 
-def attributes(result: Any, names: Iterable[str]) -> dict[str, Any]:
-    return {name: getattr(result, name) for name in names}
+def attributes(result: Any, names: str) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names.split()}
 
 
 def save(result: Any, out: Path | None, quietly: bool) -> None:

@@ -7,14 +7,22 @@ from typing import Any
 
 import polars as pl
 
+EXCEL = "sheet"
+"""In place of a separator, for cells from a spreadsheet."""
+
 FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "wahr", "vrai", "verdadero", "sí"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "falsch", "faux", "falso"), False),
 }
-_WHOLE = re.compile(r"(0|-?[1-9]\d*)([.,]0+)?")
-_FRACTION = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?")
-_DAY_FIRST, _MONTH_FIRST = ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"), ("%m/%d/%Y", "%m-%d-%Y")
-_DATES = "%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"
+_WHOLE = re.compile(r"(0|-?[1-9]\d*)(\.0+)?")
+_FRACTION = re.compile(r"-?(0|[1-9]\d*)(\.\d+([eE][-+]?\d+)?|[eE][-+]\d+)?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_PLAIN_DATES = "%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"
+_DATE_ORDERS = (
+    ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y"),
+    ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"),
+    ("%y-%m-%d",),
+)
 _CLOCKS = "", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z"
 
 
@@ -41,6 +49,18 @@ def _tidied(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.strip_chars('"').replace("", None)
 
 
+def _complete(
+    readings: list[pl.Series], cells: pl.Series, unreadable: str, unlike: str | None = None
+) -> list[pl.Series]:
+    """The readings that fit every cell. If none does, blame the best one's first failure."""
+    failures = [reading.is_null() & cells.is_not_null() for reading in readings]
+    if sound := [x for x, failed in zip(readings, failures, strict=True) if not failed.any()]:
+        return sound
+    row = _first(min(failures, key=lambda failed: failed.sum()))
+    fits_another = unlike is not None and not all(failed[row] for failed in failures)
+    raise CellError(row, f"{cells[row]!r} {unlike if fits_another else unreadable}")
+
+
 def _as_numbers(cells: pl.Series, point: str, group: str) -> pl.Series:
     """Null wherever a cell is not a number in this convention."""
     grouped = rf"[1-9]\d{{0,2}}(?:[{group}\s'’]\d{{3}})+"
@@ -63,19 +83,11 @@ def numbers(cells: pl.Series, decimal: str | None, separator: str | None) -> pl.
         for point, group in conventions.items()
         if decimal in (None, point)
     ]
-    failures = [reading.is_null() & given.is_not_null() for reading in readings]
-    sound = [
-        reading for reading, failed in zip(readings, failures, strict=True) if not failed.any()
-    ]
-    if not sound:
-        row = _first(min(failures, key=lambda failed: failed.sum()))
-        fits_other = not all(failed[row] for failed in failures)
-        complaint = (
-            "uses another decimal mark than the rest of the column"
-            if fits_other
-            else "is not a number"
-        )
-        raise CellError(row, f"{given[row]!r} {complaint}")
+    if separator == EXCEL and len(readings) == 2:  # its numeric cells arrive with a decimal point
+        readings[1] = readings[1].set(given.str.contains(r"^[^,]*\.[^,]*$").fill_null(False), None)
+    sound = _complete(
+        readings, given, "is not a number", "uses another decimal mark than the rest of the column"
+    )
     if len(sound) == 2 and (differing := (sound[0] != sound[1]).fill_null(False)).any():
         row = _first(differing)
         if "," in given[row] or separator == ";":  # elsewhere 1.234 is what it seems
@@ -98,20 +110,23 @@ def times(cells: pl.Series, decimal: str | None, separator: str | None) -> pl.Se
     ):
         return numbers(cells, decimal, separator)
     cells = cells.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"\s*(Z|UTC)$", "+00:00")
-    readings = [_as_times(cells, dates) for dates in (_DATES + _DAY_FIRST, _DATES + _MONTH_FIRST)]
-    failures = [reading.is_null() & cells.is_not_null() for reading in readings]
-    sound = [
-        reading for reading, failed in zip(readings, failures, strict=True) if not failed.any()
-    ]
-    if not sound:
-        row = _first(min(failures, key=lambda failed: failed.sum()))
-        raise CellError(row, f"{cells[row]!r} is not a number, or a time such as 2024-03-31 14:05")
-    if len(sound) == 2 and not sound[0].rank("dense").equals(sound[1].rank("dense")):
-        row = _first((sound[0] != sound[1]).fill_null(False))
-        raise CellError(
-            row, f"{cells[row]!r} could have the day or the month first. Write dates as 2024-03-31"
-        )
-    return sound[0]
+    cells = cells.str.replace(r"^(\d{4})[-/](\d\d?)$", "$1-$2-01")  # a month alone
+    cells = cells.str.replace(r"^(\d\d?:)", "2000-01-01 $1")  # a time of day alone
+    readings = [_as_times(cells, _PLAIN_DATES)]
+    if readings[0].null_count() > cells.null_count():
+        readings = [readings[0].fill_null(_as_times(cells, dates)) for dates in _DATE_ORDERS]
+    first, *others = _complete(
+        readings, cells, "is not a number, or a time such as 2024-03-31 14:05"
+    )
+    for other in others:
+        if not first.rank("dense").equals(other.rank("dense")):
+            row = _first((first != other).fill_null(False))
+            raise CellError(
+                row,
+                f"{cells[row]!r} could have the day or the month first, or the year. Write dates "
+                "as 2024-03-31",
+            )
+    return first
 
 
 def _as_times(cells: pl.Series, dates: Sequence[str]) -> pl.Series:
@@ -119,7 +134,9 @@ def _as_times(cells: pl.Series, dates: Sequence[str]) -> pl.Series:
     layouts = [date + clock for date in dates for clock in _CLOCKS]
 
     def read(some: pl.Series, layout: str) -> pl.Series:
-        return some.str.to_datetime(layout, time_unit="us", strict=False).dt.epoch("us")
+        moments = some.str.to_datetime(layout, time_unit="us", strict=False)
+        too_early = (moments.dt.year() < 1000).fill_null(False)  # %Y would take 28 for a year
+        return moments.dt.epoch("us").set(too_early, None)
 
     found = pl.Series(cells.name, [None], pl.Int64).new_from_index(0, len(cells))
     while (unread := found.is_null() & cells.is_not_null()).any():
@@ -133,30 +150,39 @@ def _as_times(cells: pl.Series, dates: Sequence[str]) -> pl.Series:
 
 
 def flag(cell: str) -> bool | None:
-    whole = _WHOLE.fullmatch(cell)
+    whole = _WHOLE.fullmatch(cell.replace(",", "."))
     return FLAGS.get(whole[1] if whole else cell.casefold())
 
 
-def labels(cells: Sequence[str]) -> list[Any]:
+def labels(cells: Sequence[str], decimal: str | None, separator: str | None) -> list[Any]:
     """A column's distinct cells as numbers or flags if all are plainly that, and else as typed."""
-    wholes = [_WHOLE.fullmatch(cell) for cell in cells]
-    if all(wholes):
-        return [int(whole[1]) for whole in wholes if whole]
     if all(cell.casefold() in ("true", "false") for cell in cells):
         return [cell.casefold() == "true" for cell in cells]
-    if all(_FRACTION.fullmatch(cell) for cell in cells):
+    commas = decimal == "," or (decimal is None and separator in (";", "\t"))
+    pointed = [cell.replace(",", ".") for cell in cells] if commas else list(cells)
+    wholes = [_WHOLE.fullmatch(cell) for cell in pointed]
+    # 1,000 may be a thousand or one, and is then best left alone.
+    doubtful = (
+        cell
+        for cell in cells
+        if ("." if decimal == "," else ",") in cell or (separator == ";" and not decimal)
+    )
+    if all(map(_FRACTION.fullmatch, pointed)) and not any(map(_GROUPED.fullmatch, doubtful)):
         values = [
-            int(w[1]) if w else float(c.replace(",", "."))
-            for c, w in zip(cells, wholes, strict=True)
+            int(whole[1]) if whole else float(cell)
+            for cell, whole in zip(pointed, wholes, strict=True)
         ]
         fractions = {
             cell: value
-            for cell, value, whole in zip(cells, values, wholes, strict=True)
-            if not whole
+            for cell, value in zip(pointed, values, strict=True)
+            if isinstance(value, float)
         }
         if len(set(fractions.values())) == len(
             fractions
         ):  # versions 1.1 and 1.10 are not one number
             return values
-    present = set(cells)
-    return [w[1] if w and w[1] in present else cell for cell, w in zip(cells, wholes, strict=True)]
+    present = set(cells)  # among text, 3.0 only becomes 3 if that is there too
+    return [
+        w[1] if w and w[1] in present and not _GROUPED.fullmatch(c) else c
+        for c, w in zip(cells, wholes, strict=True)
+    ]

@@ -72,7 +72,8 @@ class _Part:
         }
         self.rows: Ints | None = None
         """The rows that were kept, if any were empty."""
-        self._drop_empty_rows(categories)
+        if table.first_row > 1 or len(table.schema) > 1:  # in a frame of one column, a gap is a gap
+            self._drop_empty_rows(categories)
 
     def _quickly(self, sample: pl.Series, kind: Kind, categories: pl.Categories) -> pl.Expr:
         """The conversion that suits clean cells. It gives null for others, which are then read
@@ -100,7 +101,11 @@ class _Part:
         )
         in_doubt = kind == Kind.NUMBER and (self._decimal == "," or self.table.separator == ";")
         column = column.cast(pl.String)
-        return column.cast(target, strict=False) if clean and not in_doubt else column
+        if not clean or in_doubt:
+            return column
+        if kind == Kind.KEY:  # 007 is not 7
+            column = pl.when(~column.str.starts_with("0") | (column == "0")).then(column)
+        return column.cast(target, strict=False)
 
     def _carefully(self, series: pl.Series, kind: Kind, column: str) -> pl.Series:
         if kind == Kind.LABEL:
@@ -118,6 +123,7 @@ class _Part:
         if kind == Kind.KEY:
             names = series.str.strip_chars().str.strip_chars('"').replace("", None)
             whole = names.str.strip_suffix(".0").str.strip_suffix(",0").cast(pl.Int64, strict=False)
+            whole = whole.set(names.str.contains(r"^0\d").fill_null(False), None)
             return whole.fill_null(names.hash().reinterpret(signed=True)).set(names.is_null(), None)
         try:
             parse = cells.numbers if kind == Kind.NUMBER else cells.times
@@ -155,10 +161,11 @@ class Columns:
     ) -> None:
         if decimal not in (None, ".", ","):
             raise QlearnError(f"decimal must be '.' or ',', not {decimal!r}.")
-        self._categories = pl.Categories.random()
-        self._parts = [
-            _Part(table, columns, kinds, self._categories, decimal) for table, columns in sources
-        ]
+        self._categories, self._decimal = pl.Categories.random(), decimal
+        self._parts = []
+        for table, columns in sources:
+            with table.reading():
+                self._parts.append(_Part(table, columns, kinds, self._categories, decimal))
         self.bounds = list(itertools.accumulate(map(len, self._parts), initial=0))
         """Where each table's rows begin, and last how many there are."""
         if len(self) == 0:
@@ -247,7 +254,11 @@ class Columns:
         declared_text = all(part.table.typed for part in self._parts) and all(
             kind in (pl.String, pl.Categorical, pl.Enum) for kind in kinds
         )
-        values = values if declared_text or as_text else cells.labels(values)
+        values = (
+            values
+            if declared_text or as_text
+            else cells.labels(values, self._decimal, self._parts[0].table.separator)
+        )
         labels = sorted(set(values))
         places = {label: place for place, label in enumerate(labels)}
         recode = np.full(len(self._texts) + 1, BLANK, np.int32)

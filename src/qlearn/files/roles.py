@@ -8,7 +8,7 @@ from qlearn.errors import QlearnError
 from qlearn.files.tables import Table, folded, open_table
 
 _OTHER_NAMES = {
-    "terminated": ("done",),
+    "terminated": ("done", "terminal"),
     "probability": ("prob",),
     "time": ("timestamp",),
     "episode": ("episode_id",),

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
-_SIGNED_NUMBER = re.compile(r"[+-]\d+(?:\.\d+)?")
+_SIGNED_NUMBER = re.compile(r"[+-]\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?")
 
 
 def _defused(cell: Any) -> Any:

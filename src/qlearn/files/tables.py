@@ -1,11 +1,11 @@
 """Opening a table of any kind, as people really save them: finding its header and its columns."""
 
+import contextlib
 import csv
 import io
-import itertools
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ import polars as pl
 
 from qlearn import checks
 from qlearn.errors import QlearnError
+from qlearn.files.cells import EXCEL
 from qlearn.files.decoding import read_text
+from qlearn.files.frames import as_frame, spread_lists
 from qlearn.views import text
 
 OVERFLOW = "\0overflow"
@@ -23,6 +25,7 @@ OVERFLOW = "\0overflow"
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN, _HEAD_BYTES = 100, 2**20
+_REQUOTED_BYTES = 2**25
 _SPREADSHEETS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
 
 
@@ -74,11 +77,16 @@ class Table:
         where = f"{self.name}, row {row + self.first_row}"
         return where if column is None else f"{where}, column {self.headers[column]!r}"
 
-    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
         try:
-            return query.collect(engine="streaming")
+            yield
         except (pl.exceptions.PolarsError, OSError) as error:
             raise _unreadable(self.name, error) from error
+
+    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        with self.reading():
+            return query.collect(engine="streaming")
 
 
 def _unreadable(name: str, error: BaseException) -> QlearnError:
@@ -93,65 +101,9 @@ def open_table(source: Any, expected: Collection[object]) -> Table:
     try:
         if isinstance(source, str | os.PathLike):
             return _open_file(Path(source), wanted)
-        return Table(name, _spread_lists(_as_frame(source)))
+        return Table(name, spread_lists(as_frame(source)))
     except (pl.exceptions.PolarsError, OSError, csv.Error) as error:
         raise _unreadable(name, error) from error
-
-
-def _as_frame(source: Any) -> pl.LazyFrame:
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return source.lazy()
-    if not (isinstance(source, Mapping) or hasattr(source, "columns")):
-        raise QlearnError(
-            "Expected a file's path, a data frame or a dict of columns, not "
-            f"{type(source).__name__}."
-        )
-    columns = [_as_series(str(name), values) for name, values in source.items()]
-    if len({len(column) for column in columns}) > 1:
-        lengths = ", ".join(f"{column.name} has {len(column):,}" for column in columns)
-        raise QlearnError(f"The columns differ in length: {lengths}.")
-    return pl.LazyFrame(columns)
-
-
-def _as_series(name: str, values: Any) -> pl.Series:
-    if isinstance(values, pl.Series):
-        return values.alias(name)
-    if isinstance(values, str) or not hasattr(values, "__iter__"):
-        raise QlearnError(f"Column {name!r} must be a list or an array, not {values!r}.")
-    if hasattr(values, "to_numpy"):  # pandas, whose own conversion needs Arrow
-        plain = isinstance(values.dtype, np.dtype) and values.dtype != object
-        values = values.to_numpy() if plain else values.to_numpy(object, na_value=None)
-    if isinstance(values, np.ndarray) and values.dtype != object:
-        return pl.Series(name, values)
-    cells = [
-        cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in values
-    ]
-    if cells and isinstance(cells[0], tuple | list):
-        parts = itertools.zip_longest(
-            *(cell if isinstance(cell, tuple | list) else () for cell in cells)
-        )
-        return pl.DataFrame([_as_series(str(n), part) for n, part in enumerate(parts)]).to_struct(
-            name
-        )
-    return pl.Series(name, cells, strict=False)
-
-
-def _spread_lists(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """A column of tuples becomes a column for each part: state_0, state_1 and so on."""
-    for name, kind in frame.collect_schema().items():
-        column = pl.col(name)
-        if isinstance(kind, pl.Struct):
-            parts = {part.name: column.struct.field(part.name) for part in kind.fields}
-        elif isinstance(kind, pl.List | pl.Array):
-            column = column.arr.to_list() if isinstance(kind, pl.Array) else column
-            width = frame.select(column.list.len().max()).collect().item() or 0
-            parts = {str(n): column.list.get(n, null_on_oob=True) for n in range(width)}
-        else:
-            continue
-        frame = frame.with_columns(part.alias(f"{name}_{key}") for key, part in parts.items()).drop(
-            name
-        )
-    return frame
 
 
 def _open_file(path: Path, wanted: set[str]) -> Table:
@@ -163,11 +115,11 @@ def _open_file(path: Path, wanted: set[str]) -> Table:
     if suffix in _SPREADSHEETS:
         return _open_spreadsheet(path, wanted)
     if suffix in (".parquet", ".pq"):
-        return Table(path.name, _spread_lists(pl.scan_parquet(path, glob=False)))
+        return Table(path.name, spread_lists(pl.scan_parquet(path, glob=False)))
     if suffix in (".jsonl", ".ndjson", ".json"):
         content = read_text(path).strip().replace("\r", "\n").encode()
         read = pl.read_json if content.startswith(b"[") else pl.read_ndjson
-        return Table(path.name, _spread_lists(read(content, infer_schema_length=None).lazy()))
+        return Table(path.name, spread_lists(read(content, infer_schema_length=None).lazy()))
     return _open_delimited(path, wanted)
 
 
@@ -201,6 +153,13 @@ def _open_delimited(path: Path, wanted: set[str]) -> Table:
         for separator in _SEPARATORS
     )
     number, separator, header = max(candidates, key=lambda found: _likeness(found[2], wanted))
+    skipped = number + 1
+    if len(content) <= _REQUOTED_BYTES and (content == ord('"')).any():
+        whole = source if isinstance(source, bytes) else content.tobytes()
+        header, source = _requoted(
+            whole.decode().split("\n", number)[-1], separator, path.name, number
+        )
+        skipped = 0
     while header and not header[-1].strip():
         header.pop()
     headers = {f"column {n}": name.strip() for n, name in enumerate(header)}
@@ -208,14 +167,29 @@ def _open_delimited(path: Path, wanted: set[str]) -> Table:
         source,
         separator=separator,
         has_header=False,
-        skip_lines=number + 1,
+        skip_lines=skipped,
         schema=dict.fromkeys([*headers, OVERFLOW], pl.String),
         missing_columns="insert",
+        extra_columns="ignore",
         truncate_ragged_lines=True,
         raise_if_empty=False,
         glob=False,
     )
     return Table(path.name, frame, number + 2, False, separator, headers or {OVERFLOW: ""})
+
+
+def _requoted(content: str, separator: str, name: str, skipped: int) -> tuple[list[str], bytes]:
+    """The header, and the rows with regular quotes. Polars is strict, where spreadsheets and
+    Python's slower parser take `12" pipe`, or a space before a quoted cell."""
+    lines = io.StringIO(content.removesuffix("\n") + "\nend", newline="")
+    *rows, last = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    if last != ["end"]:
+        raise QlearnError(
+            f"{name}, row {skipped + len(rows) + 1}: a quote is opened and never closed."
+        )
+    regular = io.StringIO()
+    csv.writer(regular, delimiter=separator, lineterminator="\n").writerows(rows[1:])
+    return rows[0], regular.getvalue().encode()
 
 
 def _open_spreadsheet(path: Path, wanted: set[str]) -> Table:
@@ -245,4 +219,4 @@ def _open_spreadsheet(path: Path, wanted: set[str]) -> Table:
     headers = {
         column: (name or "").strip() for column, name in zip(frame.columns, header, strict=False)
     }
-    return Table(path.name, frame.lazy(), number + 2, False, None, headers)
+    return Table(path.name, frame.lazy(), number + 2, False, EXCEL, headers)

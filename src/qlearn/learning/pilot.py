@@ -5,16 +5,13 @@ turns. The run stops when no new pairs turn up and a judge is calm, as it nearly
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qlearn.learning.agents import Agent, QLearning
-from qlearn.learning.settling import Verdict
+from qlearn.learning.averaging_judge import AveragingJudge
+from qlearn.learning.settling import Round, Verdict
 from qlearn.learning.workspace import NEVER, Workspace
-
-if TYPE_CHECKING:
-    pass
 
 _TURNS = 16
 _GROWTH = 1.5
@@ -58,7 +55,8 @@ class Logbook:
 
 class Pilot:
     def __init__(self, workspace: Workspace, max_steps: int | None, log: Logbook) -> None:
-        from qlearn.learning.judges import AveragingJudge, ModelJudge
+        # Imported here: the solver needs SciPy, which a run with a budget does not.
+        from qlearn.learning.model_judge import ModelJudge
 
         self._workspace, self._max_steps, self.log = workspace, max_steps or NEVER, log
         self._patience = COSTLY_STEPS if log.costly else CHEAP_STEPS
@@ -114,8 +112,6 @@ class Pilot:
         return bool(_GROWTH * max(shares) > 1)
 
     def _end_round(self) -> None:
-        from qlearn.learning.judges import Round
-
         workspace, log, spent = self._workspace, self.log, self._is_spent()
         steps, terminations = workspace.steps, int(workspace.position["terminations"])
         opinion = self.judge.assess(Round(log.round_began, terminations - log.terminations, spent))

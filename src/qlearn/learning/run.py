@@ -24,6 +24,7 @@ from qlearn.views import text
 if TYPE_CHECKING:
     from qlearn.planning.evaluation import Evaluation
 
+_FEWEST_EVALUATED_STEPS = 10_000
 _STOPS = {
     trainer.BUDGET: "the budget was used up",
     trainer.SETTLED: "it stopped by itself",
@@ -86,8 +87,12 @@ class Run:
     @functools.cached_property
     def evaluation(self) -> "Evaluation":
         """The greedy policy's value: exact with a model, else from fresh episodes."""
-        from qlearn.planning.evaluation import evaluate
+        from qlearn.planning.evaluation import evaluate, sample
+        from qlearn.planning.sampled import DEFAULT_STEPS, Plan
 
+        if self.problem.costly_steps:  # the report should not cost far more than the learning
+            steps = min(max(self.steps, _FEWEST_EVALUATED_STEPS), DEFAULT_STEPS)
+            return sample(self.problem, self.policy, None, Plan(0.0, None, None, self.seed, steps))
         return evaluate(self.problem, self.policy, seed=self.seed)
 
     @property

@@ -26,6 +26,24 @@ class Verdict(NamedTuple):
     settled: bool
 
 
+class Round(NamedTuple):
+    """A stretch of a run without a budget, for a judge to assess."""
+
+    began: int
+    terminations: int
+    final: bool
+    """No more rounds will follow, whatever the judge says."""
+
+
+class Opinion(NamedTuple):
+    """A judge's view of a round; `since` and `share` are as in a verdict."""
+
+    since: int | None
+    share: float
+    calm: bool
+    nearly_calm: bool
+
+
 def horizon_of(gamma: float, terminations: float, steps: float) -> float:
     """How many steps count toward a value, on average."""
     return 1 / (1 - gamma * (1 - max(terminations, 0.5) / steps))

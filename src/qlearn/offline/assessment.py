@@ -10,44 +10,53 @@ from qlearn.offline.estimation import Estimate
 from qlearn.offline.evidence import Evidence
 from qlearn.policies.value_table import shares_of
 
+_UNSEEN_EVENTS = 2
+"""Makes an interval reach about three events past those seen, as the rule of three asks."""
+
+
+def _for_ever(reward: float, gamma: float) -> float:
+    if gamma < 1:
+        return reward / (1 - gamma)
+    return math.copysign(math.inf, reward) if reward else 0.0
+
 
 class Assessment:
-    """`testing` holds the rows that had no part in the choice; `starts` counts the episodes' first
-    states."""
+    """`testing` holds the rows that had no part in the `vouched` choices.
+
+    Those are UNKNOWN elsewhere. `starts` counts the episodes' first states.
+    """
 
     def __init__(
         self,
         choices: Ints,
+        vouched: Ints,
         testing: Evidence,
-        whole: Evidence,
+        logged: Estimate,
         starts: Floats,
-        gamma: float,
         reward_range: tuple[float, float],
     ) -> None:
-        self._testing, self._whole, self._starts, self._gamma = testing, whole, starts, gamma
-        start, shares = starts / starts.sum(), shares_of(choices, whole.rows.shape[1])
-        self.own = Estimate(testing, shares, start, gamma)
-        self.logged = Estimate(whole, whole.usual_shares(), start, gamma)
-        self._bounds = self._state_bounds(shares, start, reward_range)
+        whole, gamma = logged.evidence, logged.gamma
+        self._testing, self._whole, self._starts, self._reward_range = (
+            testing,
+            whole,
+            starts,
+            reward_range,
+        )
+        self.logged, self.logged_value = logged, logged.value
+        self.own = own = Estimate(
+            testing, shares_of(vouched, whole.counts.actions), logged.start, gamma
+        )
+        self.value = logged.value if own.missing.all() else own.value
+        self._variances = whole.variances(whole.targets(gamma, own.values))
+        bounds, rare = self._state_bounds(choices), self._rare_event_variance()
 
-        blind = self.own.missing.all()
-        self.value, self.logged_value = (
-            self.logged.value if blind else self.own.value,
-            self.logged.value,
-        )
-        self._variances = whole.variances(whole.targets(gamma, self.own.values))
-        below, above = self.own.gap_bounds(*self._bounds)
-        noise = self._quantile() * math.sqrt(
-            self._own_variance() + self._start_variance(self.own.values)
-        )
-        self.interval = (
-            min(self.own.value - below - noise, self.value),
-            max(self.own.value + above + noise, self.value),
-        )
+        below, above = own.gap_bounds(*bounds)
+        noise = self._noise(self._own_variance() + self._start_variance(own.values) + rare)
+        low, high = own.value - below - noise, own.value + above + noise
+        self.interval = min(low, self.value), max(high, self.value)
 
-        gain = self.own.value - self.logged_value
-        logged_below, logged_above = self.logged.gap_bounds(*self._bounds)
-        noise = self._quantile() * math.sqrt(self._gain_variance())
+        gain, noise = own.value - logged.value, self._noise(self._gain_variance() + rare)
+        logged_below, logged_above = logged.gap_bounds(*bounds)
         self.gain_interval = (
             gain - below - logged_above - noise,
             gain + above + logged_below + noise,
@@ -55,24 +64,30 @@ class Assessment:
         if testing is whole:  # the log never had a choice, so the policy is the log's own
             self.gain_interval = 0.0, 0.0
 
-    def _state_bounds(
-        self, shares: Floats, start: Floats, reward_range: tuple[float, float]
-    ) -> tuple[Floats, Floats]:
-        """A state that the log left is bounded by the best and worst that any row led to; one that
-        it never left, only by the best and worst reward for ever."""
-        gamma, whole = self._gamma, self._whole
-        seen = [
-            whole.targets(gamma, x.values)
-            for x in (self.logged, Estimate(whole, shares, start, gamma))
-        ]
-        targets, left = np.concatenate(seen), whole.rows.any(axis=1) & ~self.logged.missing
-        left &= self._testing.rows.any()
-        worst, best = min(reward_range[0], 0.0), max(reward_range[1], 0.0)
-        worst, best = (
-            x / (1 - gamma) if gamma < 1 else x and math.copysign(math.inf, x)
-            for x in (worst, best)
+    def _state_bounds(self, choices: Ints) -> tuple[Floats, Floats]:
+        """A state with a known way on is bounded by the best and worst that any row led to; any
+        other, only by the best and worst reward for ever."""
+        logged, whole, gamma = self.logged, self._whole, self.logged.gamma
+        in_sample = Estimate(whole, shares_of(choices, whole.counts.actions), logged.start, gamma)
+        targets = [whole.targets(gamma, estimate.values) for estimate in (logged, in_sample)]
+        known = ~(logged.missing | in_sample.missing) & self._testing.rows.any()
+        worst, best = min(self._reward_range[0], 0.0), max(self._reward_range[1], 0.0)
+        return (
+            np.where(known, min(x.min() for x in targets), _for_ever(worst, gamma)),
+            np.where(known, max(x.max() for x in targets), _for_ever(best, gamma)),
         )
-        return np.where(left, targets.min(), worst), np.where(left, targets.max(), best)
+
+    def _rare_event_variance(self) -> float:
+        """A sample's own spread says nothing of events too rare to be in it. So allow for the most
+        extreme reward, next state or ending to turn up where it would move the value most."""
+        own, whole = self.own, self._whole
+        rewards = whole.means(whole.counts.rewards)
+        ahead = whole.means(own.gamma * own.values[whole.counts.successors])
+        extremes = (
+            *(np.abs(reward - rewards) for reward in self._reward_range),
+            *(np.abs(own.gamma * value - ahead) for value in (own.values.min(), own.values.max())),
+        )
+        return _UNSEEN_EVENTS * max(float((own.row_weights * x).max()) for x in extremes) ** 2
 
     def _own_terms(self) -> Floats:
         terms: Floats = self.own.row_weights**2 * self._testing.rows * self._variances
@@ -81,12 +96,14 @@ class Assessment:
     def _own_variance(self) -> float:
         return float(self._own_terms().sum())
 
-    def _quantile(self) -> float:
-        """Student's, with Satterthwaite's degrees of freedom: few rows may carry most of the
-        noise."""
+    def _noise(self, variance: float) -> float:
+        """Half a 95% interval. Few rows may carry most of the noise, so the degrees of freedom
+        are Satterthwaite's."""
         terms = self._own_terms() / (self._own_variance() or 1.0)
         spread = (terms**2 / np.maximum(self._whole.rows, 1)).sum()
-        return float(special.stdtrit(1 / spread if spread > 0 else 1e9, 0.975))
+        return float(special.stdtrit(1 / spread if spread > 0 else 1e9, 0.975)) * math.sqrt(
+            variance
+        )
 
     def _start_variance(self, values: Floats) -> float:
         episodes, values = float(self._starts.sum()), values[:-1]

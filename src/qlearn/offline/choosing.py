@@ -33,6 +33,12 @@ class Terms(NamedTuple):
     dead_end_value: float
     """What a state without allowed pairs is worth: as little as the worst known state, not 0."""
 
+    @classmethod
+    def cautious_of(cls, logged: Estimate, allowed: Bools) -> "Terms":
+        known = logged.values[:-1][~logged.missing]
+        worst = float(known.min()) if len(known) else 0.0
+        return cls(min(logged.gamma, _HIGHEST_GAMMA), allowed, np.zeros(allowed.shape), worst)
+
 
 Solver = Callable[[Evidence, Terms], Ints]
 
@@ -66,16 +72,17 @@ def choose(
     if not allowed.any():
         return np.where(rows.any(axis=1), usual, UNKNOWN).astype(np.int32)
     logged = Estimate(evidence, evidence.usual_shares(), start, gamma)
-    terms = Terms(
-        gamma, allowed, np.zeros(rows.shape), float(logged.values[:-1][~logged.missing].min())
-    )
+    terms = Terms.cautious_of(logged, allowed)
+    habit = (
+        1e-9 * (np.abs(logged.values).max() or 1.0) * (rows < most)
+    )  # ties go to the usual action
 
     values = logged.values
     for _ in range(2 if caution > 0 else 0):  # the noise in a target depends on the values it holds
         noise = evidence.variances(evidence.targets(gamma, values)) / np.maximum(evidence.rows, 1)
         departure = (1 - rows / most) * np.sqrt(noise + noise[states, usual][:, None])
         penalties = caution * (_ERRORS_FOR_ALL * np.sqrt(noise) + _ERRORS_TO_DEPART * departure)
-        terms = terms._replace(penalties=penalties)
+        terms = terms._replace(penalties=penalties + habit)
         values = solve_discounted(_model(evidence, terms), gamma, 1e-6).values
         values[:-1][~allowed.any(axis=1)] = terms.dead_end_value
     choices = np.where(allowed.any(axis=1), solver(evidence, terms), usual)

@@ -12,8 +12,11 @@ from qlearn.errors import QlearnError
 from qlearn.offline import evidence
 from qlearn.offline.assessment import Assessment
 from qlearn.offline.choosing import Solver, choose, solve_counted
+from qlearn.offline.escaping import escape_cycles
+from qlearn.offline.estimation import Estimate
 from qlearn.offline.logs import Bins, Log, read_log
 from qlearn.offline.result import Basis, Fit
+from qlearn.policies.value_table import UNKNOWN
 
 if TYPE_CHECKING:
     from qlearn.learning.agents import Agent
@@ -71,10 +74,15 @@ def fit(
         solver = functools.partial(replaying.replay_rows, rows, ~held_out, agent, updates, seed)
     first_states = rows.state if rows.first_rows is None else rows.state[rows.first_rows]
     starts = np.bincount(first_states, minlength=len(whole.rows)).astype(float)
-    choices = choose(choosing, whole.rows, starts / starts.sum(), gamma, caution, solver)
+    start = starts / starts.sum()
+    cautious = choose(choosing, whole.rows, start, gamma, caution, solver)
+    logged = Estimate(whole, whole.usual_shares(), start, gamma)
+    choices = escape_cycles(cautious, logged)
+    # Where the held-out rows had a say in the choice, they cannot vouch for it.
+    vouched = np.where(choices == cautious, choices, UNKNOWN)
     reward_range = float(rows.reward.min()), float(rows.reward.max())
     return Fit(
-        rows, choices, Assessment(choices, testing, whole, starts, gamma, reward_range), basis
+        rows, choices, Assessment(choices, vouched, testing, logged, starts, reward_range), basis
     )
 
 

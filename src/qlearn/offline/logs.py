@@ -68,7 +68,8 @@ def read_log(
         read.flags(key) if key in read else np.zeros(len(read), bool)
         for key in ("terminated", "truncated")
     )
-    if "terminated" in read and folded(tables[0].headers[found[0]["terminated"]]) == "done":
+    header = tables[0].headers[found[0]["terminated"]] if "terminated" in read else ""
+    if "done" in folded(header) or "done" in (columns or ()):
         terminated = terminated & ~truncated  # "done" is commonly true for both kinds of ending
     common_bins = bins if isinstance(bins, numbers.Real) else None
     parts = [
@@ -119,7 +120,7 @@ def _bins_by_part(bins: Bins, names: list[str]) -> dict[int, Any]:
             raise QlearnError(
                 f"bins names {name!r}, which is not one of the state's columns: {', '.join(names)}."
             )
-    return {parts[folded(name)]: wanted for name, wanted in bins.items()}
+    return {parts[folded(name)]: wanted for name, wanted in bins.items() if wanted is not None}
 
 
 def _state_part(

@@ -3,21 +3,19 @@
 import enum
 import functools
 import unicodedata
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.files.atomic import PathLike
 from qlearn.offline.assessment import Assessment
 from qlearn.offline.logs import Log
+from qlearn.offline.needs import Need, most_needed
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import UNKNOWN, ValueTable
-from qlearn.problems.labels import Label
 from qlearn.views import text
 
-_SHOWN_STATES, _SHOWN_NEEDS = 15, 5
+_SHOWN_STATES = 15
 ASSUMPTION = (
     "the state holds all that drove the logged decisions. If those who decided knew more than the "
     "log shows, these figures can be wrong by any amount"
@@ -30,14 +28,6 @@ class Basis(enum.Enum):
     TOO_FEW = (
         "too few rows to hold any out, so the value shown is only that of the logged behaviour"
     )
-
-
-class Need(NamedTuple):
-    """Where more rows would help. `action` is None for a state that the log never left."""
-
-    state: Label
-    action: Label
-    rows: int
 
 
 class Fit:
@@ -80,41 +70,8 @@ class Fit:
 
     @functools.cached_property
     def needs(self) -> list[Need]:
-        """By what knowing a pair's true value is expected to gain, which also counts how often its
-        state comes up. States that the log entered and never left come first."""
-        own, logged = self._assessment.own, self._assessment.logged
-        whole, visits = logged.evidence, (own.visits + logged.visits) / 2
-        unleft = np.flatnonzero((self._choices == UNKNOWN)[:-1] & (visits[:-1] > 1e-3))
-        needs = [Need(self._states[s], None, 0) for s in unleft[np.argsort(-visits[unleft])][:2]]
-
-        targets, chosen = (
-            whole.targets(self.gamma, own.values),
-            (np.arange(len(visits)), self._choices),
-        )
-        means, noise = whole.means(targets), whole.variances(targets) / np.maximum(whole.rows, 1)
-        spread = np.sqrt(noise + noise[chosen][:, None])
-        lead = np.abs(means - means[chosen][:, None]) / np.maximum(spread, 1e-100)
-        lead = np.minimum(lead, 30.0)
-        doubt = spread * (np.exp(-(lead**2) / 2) / np.sqrt(2 * np.pi) - lead * special.ndtr(-lead))
-        worth = (
-            visits[:, None]
-            * (doubt + np.maximum(means - means[chosen][:, None], 0))
-            * (whole.rows > 0)
-        )
-        worth[chosen] = 0
-        floor = 1e-4 * max(abs(self.value), abs(self.gain))
-        for pair in np.argsort(-worth, axis=None, kind="stable")[: _SHOWN_NEEDS - len(needs)]:
-            state, action = divmod(int(pair), worth.shape[1])
-            if worth[state, action] > floor:
-                thinner = min(action, self._choices[state], key=lambda a: self._counts[state, a])
-                needs.append(
-                    Need(
-                        self._states[state],
-                        self._actions[thinner],
-                        int(self._counts[state, thinner]),
-                    )
-                )
-        return list(dict.fromkeys(needs))
+        """Where more rows would help most."""
+        return most_needed(self._assessment, self._choices, self._states, self._actions)
 
     def _recommendations(self) -> str:
         counts, table = self._counts, self.policy.table
@@ -145,7 +102,9 @@ class Fit:
 
     def _gaps(self) -> list[tuple[str, str]]:
         own, facts = self._assessment.own, []
-        if unleft := int(np.count_nonzero(self._choices[:-1] == UNKNOWN)):
+        entered = np.unique(self._assessment.logged.evidence.counts.successors)
+        entered = entered[entered < len(self._states)]
+        if unleft := int(np.count_nonzero(self._choices[entered] == UNKNOWN)):
             facts.append(
                 (
                     "Unknown",
@@ -221,7 +180,7 @@ class Fit:
                 "More data",
                 "would help most on " + "; ".join(needs)
                 if needs
-                else "is unlikely to change the choice among the actions logged",
+                else "is not called for by any close contest among the actions logged",
             ),
             ("Assumes", ASSUMPTION),
         ]

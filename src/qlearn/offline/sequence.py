@@ -10,7 +10,7 @@ from qlearn.engine.arrays import Bools, Ints
 from qlearn.engine.grouping import grouped, look_up
 from qlearn.files.columns import BLANK, Columns
 
-_CHAINED_SHARE = 0.6
+_CHAINED_SHARE, _BROKEN_SHARE = 0.6, 0.02
 _NEWEST_FIRST = "If the newest rows come first, add a time column"
 
 
@@ -102,12 +102,18 @@ class Sequencing:
 
     def _require_oldest_first(self, same: Bools, over: Bools, follows: Bools) -> None:
         """Out of order, the transitions would still be right, but not the episodes' starts."""
-        backward = same & (self.next_state[1:] == self.state[:-1]) & ~(follows & ~over[:-1])
-        if np.count_nonzero(backward) > np.count_nonzero(same & follows):
+        going_on = same & ~over[:-1]
+        broken = going_on & ~follows
+        # An ending that opens its episode, above a row that leads into it, is the other sure sign.
+        opening = np.append(True, ~same)[:-1] & ~over[1:]
+        broken |= same & opening & over[:-1] & (self.next_state[1:] == self.state[:-1])
+        if np.count_nonzero(broken) > _BROKEN_SHARE * np.count_nonzero(same):
             self._refuse(
-                backward.argmax() + 1,
+                broken.argmax() + 1,
                 "episode",
-                f"this row happened before the one above it. {_NEWEST_FIRST}",
+                "this row does not follow from its episode's previous one, so the episodes' "
+                "starts are unknown. If the rows are not oldest first, add a time column, or map "
+                "episode to nothing",
             )
 
 

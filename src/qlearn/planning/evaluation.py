@@ -9,8 +9,9 @@ from qlearn.engine.arrays import Floats
 from qlearn.errors import QlearnError
 from qlearn.planning.deciders import Decider, as_decider
 from qlearn.planning.exact import ExactValues
-from qlearn.planning.sampled import SampledValues, mean, mean_interval
+from qlearn.planning.sampled import Plan, SampledValues, mean, mean_interval
 from qlearn.planning.solution import MAX_HORIZON
+from qlearn.policies.policy import Policy
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.views import text
@@ -127,6 +128,7 @@ class _Exact(Evaluation):
 
 class _Sampled(Evaluation):
     exact = False
+    failure_past_limit: str | None = None
 
     def __init__(
         self,
@@ -158,16 +160,18 @@ class _Sampled(Evaluation):
         return f"{text.figure(self.value)} ({text.interval(self.interval)}, from {sample})"
 
     def caveats(self) -> list[tuple[str, str]]:
-        records, facts = self._own.records, []
-        if self.horizon is None and self._own.cut_at and self.end_chance == 0:
-            facts.append(("Never ends", f"no episode ended, in up to {self._own.cut_at:,} steps"))
-        elif self.horizon is None and self._own.cut_at:
-            share = text.percent(float((~records["terminated"] & ~records["truncated"]).mean()))
+        records, given_up, facts = self._own.records, self._own.given_up, []
+        if self.horizon is None and given_up.any():
+            share, steps = text.percent(float(given_up.mean())), records["length"][given_up].max()
+            facts.append(
+                ("Never ends", f"{share} of episodes had not ended after up to {steps:,} steps")
+            )
+        if self.failure_past_limit is not None:
             facts.append(
                 (
-                    "Never ends",
-                    f"{share} of episodes were given up, after as many as {self._own.cut_at:,} "
-                    "steps",
+                    "Cut short",
+                    f"the problem raised {self.failure_past_limit} past max_steps, so the value "
+                    f"counts only {self.horizon:,} steps. If it ends there, return terminated=True",
                 )
             )
         if (cut := float(records["truncated"].mean())) > 0:
@@ -217,12 +221,29 @@ def evaluate(
         return _Exact(
             values, None if rival is None else ExactValues(problem, rival, epsilon, horizon)
         )
-    if horizon is not None and any(
-        getattr(getattr(d, "table", None), "stage_choices", None) is not None for d in (own, rival)
-    ):
-        raise QlearnError("A policy that depends on the steps left can only be evaluated exactly.")
-    sample = SampledValues(problem, own, epsilon, horizon, episodes, seed)
-    if rival is None:
-        return _Sampled(problem, horizon, sample, None)
-    paired = SampledValues(problem, rival, epsilon, horizon, len(sample.values), seed)
-    return _Sampled(problem, horizon, sample, paired)
+    return sample(problem, own, rival, Plan(epsilon, horizon, episodes, seed))
+
+
+def sample(problem: Problem, policy: Decider, baseline: Decider | None, plan: Plan) -> Evaluation:
+    for decider in (policy, baseline):
+        if plan.horizon and isinstance(decider, Policy) and decider.table.stage_choices is not None:
+            raise QlearnError(
+                "A policy that depends on the steps left can only be evaluated exactly."
+            )
+    try:
+        return _sample(problem, policy, baseline, plan)
+    except Exception as error:
+        if plan.horizon is not None or problem.max_steps is None:
+            raise
+        failure = type(error).__name__
+    # A value has no time limit, but a problem that counts its days may not work past its own.
+    limited = _sample(problem, policy, baseline, plan._replace(horizon=problem.max_steps))
+    limited.failure_past_limit = failure
+    return limited
+
+
+def _sample(problem: Problem, policy: Decider, baseline: Decider | None, plan: Plan) -> _Sampled:
+    own, paired = SampledValues(problem, policy, plan), None
+    if baseline is not None:
+        paired = SampledValues(problem, baseline, plan._replace(episodes=len(own.values)))
+    return _Sampled(problem, plan.horizon, own, paired)

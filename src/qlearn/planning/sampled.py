@@ -1,13 +1,13 @@
 """A policy's value estimated from fresh episodes."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from qlearn.engine import rollouts
-from qlearn.engine.arrays import Floats, Records
+from qlearn.engine.arrays import Floats, Ints, Records
 from qlearn.engine.episodes import FAILED
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import EVALUATION, stream
@@ -21,8 +21,9 @@ from qlearn.views.progress import ProgressBar
 
 LONGEST_EPISODE = 100_000
 NEGLIGIBLE_WEIGHT = 1e-6
-_DEFAULT_EPISODES, _DEFAULT_STEPS, _FEWEST_EPISODES = 10_000, 250_000, 10
-_CHUNK = 2**14
+DEFAULT_STEPS = 250_000
+_DEFAULT_EPISODES, _FEWEST_EPISODES = 10_000, 10
+_CHUNK = 2**12
 
 
 def mean_interval(samples: Floats) -> tuple[float, float]:
@@ -59,79 +60,84 @@ class _PythonActor:
         )
 
 
-class SampledValues:
-    def __init__(
-        self,
-        problem: Problem,
-        decider: Decider,
-        epsilon: float,
-        horizon: int | None,
-        episodes: int | None,
-        seed: int,
-    ) -> None:
-        self._problem, self._decider = problem, decider
-        gamma, limit = problem.gamma, min(problem.max_steps or math.inf, horizon or math.inf)
-        fading = (
-            math.inf if gamma == 1 else math.log(NEGLIGIBLE_WEIGHT) / math.log(max(gamma, 1e-9))
-        )
-        value_steps = horizon or math.ceil(fading if gamma < 1 else LONGEST_EPISODE)
-        score_steps = int(limit) if limit < math.inf else max(value_steps, LONGEST_EPISODE)
-        records = np.zeros(episodes or _DEFAULT_EPISODES, rollouts.EPISODE)
-        records["state"], records["action"], records["weight"] = FAILED, NO_ACTION, 1.0
-        seeds = np.random.default_rng([seed, EVALUATION]).integers(2**63, size=len(records))
-        course = rollouts.Course(
-            gamma, epsilon, value_steps, score_steps, seeds, stream(seed, EVALUATION)
-        )
-        self.records = self._play(course, records, math.inf if episodes else _DEFAULT_STEPS, limit)
+class Plan(NamedTuple):
+    epsilon: float
+    horizon: int | None
+    episodes: int | None
+    """If None, as many as fit in `steps`."""
+    seed: int
+    steps: int = DEFAULT_STEPS
 
-        endless = ~self.records["terminated"] & ~self.records["truncated"]
-        self.values, self.scores = self.records["value"].copy(), self.records["score"].copy()
+
+class SampledValues:
+    def __init__(self, problem: Problem, decider: Decider, plan: Plan) -> None:
+        self._problem, self._decider = problem, decider
+        self._limit = min(problem.max_steps or math.inf, plan.horizon or math.inf)
+        self._sampler = problem.sampler(0)
+        self._choices = self._table_choices()
+        self._actor = _PythonActor(decider, problem, self._sampler)
+        self.records = records = self._play(plan)
+
+        self.values, self.scores = records["value"].copy(), records["score"].copy()
         if not np.isfinite(self.values).all():
             raise DivergenceError(f"{problem.name} gave a reward that is not a finite number.")
+        self.given_up = ~records["terminated"] & ~records["truncated"]
         # An episode that was given up while its rewards still ran on has no finite total.
-        drift = self.records["total"] - self.records["halfway_total"]
-        running = endless & (drift != 0)
-        if limit == math.inf:
+        drift = records["total"] - records["halfway_total"]
+        running = self.given_up & (drift != 0)
+        if self._limit == math.inf:
             self.scores[running] = np.copysign(np.inf, drift[running])
-        if gamma == 1 and horizon is None:
+        if problem.gamma == 1 and plan.horizon is None:
             self.values[running] = np.copysign(np.inf, drift[running])
-        self.cut_at = int(self.records["length"][endless].max(initial=0))
 
-    def _play(
-        self, course: rollouts.Course, records: Records, budget: float, limit: float
-    ) -> Records:
-        sampler = self._problem.sampler(0)
-        choices = self._table_choices(sampler)
-        actor, index, steps = _PythonActor(self._decider, self._problem, sampler), 0, 0
+    def _course(self, plan: Plan, episodes: int) -> rollouts.Course:
+        gamma, longest = self._problem.gamma, min(LONGEST_EPISODE, plan.steps)
+        fading = longest if gamma == 1 else math.log(NEGLIGIBLE_WEIGHT, max(gamma, 1e-9))
+        value_steps = plan.horizon or math.ceil(fading)
+        score_steps = int(self._limit) if self._limit < math.inf else max(value_steps, longest)
+        seeds = np.random.default_rng([plan.seed, EVALUATION]).integers(2**63, size=episodes)
+        rng = stream(plan.seed, EVALUATION)
+        return rollouts.Course(gamma, plan.epsilon, value_steps, score_steps, seeds, rng)
+
+    def _play(self, plan: Plan) -> Records:
+        records = np.zeros(plan.episodes or _DEFAULT_EPISODES, rollouts.EPISODE)
+        records["state"], records["action"], records["weight"] = FAILED, NO_ACTION, 1.0
+        course, index, steps = self._course(plan, len(records)), 0, 0
+        budget = math.inf if plan.episodes else plan.steps
         with ProgressBar("Evaluating") as bar:
             while index < len(records) and (steps < budget or index < _FEWEST_EPISODES):
-                spare = _CHUNK
-                if choices is not None and sampler.compiled:
-                    if sampler.index.grows:
-                        sampler.index.reserve(len(sampler.index) + 2 * _CHUNK + 2)
-                    table_actor = rollouts.TableActor(choices, sampler.index.legal)
-                    index, spare, intact = rollouts.roll_out_compiled(
-                        sampler.world, table_actor, course, records, index, spare
-                    )
-                    if not intact:
-                        state = int(records[index]["state"])
-                        sampler.recover(None if state == FAILED else state)
-                if choices is None or not sampler.compiled:
-                    with np.errstate(over="ignore"):  # the engine's generator wraps around
-                        world = sampler.in_python(None)
-                        index, spare, _ = rollouts.roll_out(
-                            world, actor, course, records, index, spare
-                        )
-                steps += _CHUNK - spare
-                if limit == math.inf and index > 0 and not records["terminated"][:index].any():
+                index, steps = self._play_chunk(course, records, index), steps + _CHUNK
+                if (
+                    self._limit == math.inf
+                    and index >= 3
+                    and not records["terminated"][:index].any()
+                ):
                     # The problem seems not to end, so only the discounted value is worth sampling.
                     course = course._replace(score_steps=course.value_steps)
                 bar.update(max(index / len(records), min(steps / budget, 1)), f"{index:,} episodes")
         return records[:index]
 
-    def _table_choices(self, sampler: Sampler) -> Any:
+    def _play_chunk(self, course: rollouts.Course, records: Records, index: int) -> int:
+        sampler, steps = self._sampler, _CHUNK
+        if self._choices is not None and sampler.compiled:
+            if sampler.index.grows:
+                sampler.index.reserve(len(sampler.index) + 2 * _CHUNK + 2)
+            actor = rollouts.TableActor(self._choices, sampler.index.legal)
+            index, steps, intact = rollouts.roll_out_compiled(
+                sampler.world, actor, course, records, index, steps
+            )
+            if intact:
+                return index
+            state = int(records[index]["state"])
+            sampler.recover(None if state == FAILED else state)
+        with np.errstate(over="ignore"):  # the engine's generator wraps around
+            return rollouts.roll_out(
+                sampler.in_python(None), self._actor, course, records, index, steps
+            )[0]
+
+    def _table_choices(self) -> Ints | None:
         """The policy as an array by the sampler's rows, where the compiled loop can use one."""
-        policy, index = self._decider, sampler.index
+        policy, sampler, index = self._decider, self._sampler, self._sampler.index
         if not (isinstance(policy, Policy) and sampler.compiled) or policy.table.coding is not None:
             return None
         table = policy.table

@@ -3,12 +3,23 @@
 import bisect
 import itertools
 import math
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, plain
+
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d\d?)$")
+
+
+def _flattened(state: Label) -> tuple[Label, ...]:
+    return (
+        tuple(x for part in state for x in _flattened(part))
+        if isinstance(state, tuple)
+        else (state,)
+    )
 
 
 def _edge(value: float) -> str:
@@ -41,7 +52,11 @@ class StateColumn:
             if word in ("true", "false"):
                 return word == "true"
             try:
-                value = int(word) if word.lstrip("-").isdecimal() else float(word)
+                value = (
+                    int(word)
+                    if word.lstrip("-").isdecimal()
+                    else float(_DECIMAL_COMMA.sub(r"\1.\2", word))
+                )
             except ValueError:
                 return value  # a bin's own label, or unknown
         if self.edges is None or not isinstance(value, int | float) or math.isnan(value):
@@ -56,8 +71,8 @@ class StateCoding:
     def encode(self, state: Label) -> Label:
         if len(self.columns) == 1:
             return self.columns[0].encode(state)
-        parts = plain(state)
-        if not isinstance(parts, tuple) or len(parts) != len(self.columns):
+        parts = _flattened(plain(state))
+        if len(parts) != len(self.columns):
             names = ", ".join(column.name for column in self.columns)
             raise QlearnError(f"A state has {len(self.columns)} parts ({names}), unlike {state!r}.")
         return tuple(column.encode(part) for column, part in zip(self.columns, parts, strict=True))

@@ -2,12 +2,14 @@
 
 import json
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, replacing
 from qlearn.files.spreadsheet import write_csv
 from qlearn.policies.value_table import UNKNOWN, ValueTable
@@ -17,7 +19,12 @@ _OWN_COLUMNS = "steps_left", "action", "value", "visits"
 
 
 def handles(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".csv", ".json")
+    if not isinstance(path, str | os.PathLike):
+        raise QlearnError(f"Expected a file's path, not {path!r}.")
+    suffix = Path(path).suffix.lower()
+    if suffix in (".tsv", ".xlsx", ".xls", ".parquet", ".jsonl"):
+        raise QlearnError(f"{path}: a policy's file is .npz, and its look-up table .csv or .json.")
+    return suffix in (".csv", ".json")
 
 
 def write(table: ValueTable, path: PathLike) -> None:
@@ -26,8 +33,17 @@ def write(table: ValueTable, path: PathLike) -> None:
         if Path(path).suffix.lower() == ".csv":
             write_csv(file, header, rows)
         else:
-            lines = (json.dumps(dict(zip(header, row, strict=True))) for row in rows)
+            lines = (
+                json.dumps(dict(zip(header, map(_for_json, row), strict=True))) for row in rows
+            )
             file.write(("[\n" + ",\n".join(lines) + "\n]\n").encode())
+
+
+def _for_json(cell: Any) -> Any:
+    """JSON has no infinity."""
+    if isinstance(cell, tuple):
+        return list(map(_for_json, cell))
+    return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
 def _binned(table: ValueTable) -> dict[int, dict[str, tuple[float, float]]]:
@@ -36,7 +52,10 @@ def _binned(table: ValueTable) -> dict[int, dict[str, tuple[float, float]]]:
 
 
 def _header(table: ValueTable) -> list[str]:
-    names = [f"state_{name}" if name in _OWN_COLUMNS else name for name in table.column_names()]
+    names = list(table.column_names())
+    for part in range(len(names)):
+        while names[part] in (*_OWN_COLUMNS, *names[:part]):
+            names[part] = f"state_{names[part]}"
     bounds = [f"{names[part]}_{end}" for part in _binned(table) for end in ("from", "below")]
     return [*names, *bounds, *_OWN_COLUMNS[table.stage_choices is None :]]
 

@@ -19,7 +19,8 @@ RAISE: Any = object()
 
 def _is_table(given: object) -> bool:
     if isinstance(given, Mapping):
-        return any(hasattr(x, "__len__") and not isinstance(x, str | tuple) for x in given.values())
+        parts = str, tuple, Mapping
+        return all(hasattr(x, "__len__") and not isinstance(x, parts) for x in given.values())
     return isinstance(given, os.PathLike) or hasattr(given, "columns")
 
 
@@ -40,7 +41,11 @@ class Policy:
         columns or a `Path`), returns a list with an action for each row. `steps_left` is for a
         policy solved with a horizon.
         """
-        if type(state) not in (int, str, tuple) and _is_table(state):
+        if (
+            type(state) not in (int, str, tuple)
+            and _is_table(state)
+            and not self._is_observation(state)
+        ):
             from qlearn.policies.cases import Cases
 
             return Cases(self, state).actions(default, steps_left)
@@ -52,6 +57,10 @@ class Policy:
             return default
 
     __call__ = act
+
+    def _is_observation(self, given: object) -> bool:
+        """A Gymnasium `Dict` of arrays looks like a dict of columns."""
+        return isinstance(given, Mapping) and self.table.coding is None and self.table.knows(given)
 
     def values(self, state: Label) -> dict[Label, float]:
         """The value of each legal action."""

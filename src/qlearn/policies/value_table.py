@@ -82,7 +82,9 @@ class ValueTable:
             if absent := [name for name in names if name not in state]:
                 raise QlearnError(f"The state needs {', '.join(names)}; {absent[0]} is missing.")
             state = tuple(state[name] for name in names) if names[1:] else state[names[0]]
-        return self.states.find(state if self.coding is None else self.coding.encode(state))
+        row = self.states.find(state if self.coding is None else self.coding.encode(state))
+        # A file's column of 1, 2 and "end" is text.
+        return self.states.find(str(state)) if row == MISSING and type(state) is int else row
 
     def knows(self, state: Label) -> bool:
         try:

@@ -2,11 +2,12 @@
 
 import itertools
 import math
-from typing import Any
+import reprlib
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium import spaces, wrappers
 
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, Labels, plain
@@ -19,6 +20,16 @@ MAX_LISTED_STATES = 1_000_000
 Env = gymnasium.Env[Any, Any]
 
 
+def layers(env: Env) -> list[Env]:
+    """The wrappers from the outside in, and last the environment itself."""
+    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def time_limit(env: Env) -> int | None:
+    limits = [x._max_episode_steps for x in layers(env) if isinstance(x, wrappers.TimeLimit)]
+    return min(limits, default=None)
+
+
 def _span(space: spaces.Discrete[Any]) -> range:
     return range(int(space.start), int(space.start + space.n))
 
@@ -29,7 +40,11 @@ def list_space(space: spaces.Space[Any]) -> range | list[Label] | None:
         return _span(space) if space.n <= MAX_LISTED_STATES else None
     parts: list[Any]
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        members = space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces
+        members = (
+            [space[key] for key in sorted(space)]
+            if isinstance(space, spaces.Dict)
+            else space.spaces
+        )
         parts = [list_space(member) for member in members]
     elif isinstance(space, spaces.MultiDiscrete):
         parts = [range(a, a + n) for a, n in zip(space.start.flat, space.nvec.flat, strict=True)]
@@ -45,8 +60,8 @@ def list_space(space: spaces.Space[Any]) -> range | list[Label] | None:
         )
     if None in parts or math.prod(map(len, parts)) > MAX_LISTED_STATES:
         return None
-    if len(space.shape or ()) > 1:
-        return None  # labels are nested tuples there
+    if space.shape is not None and len(space.shape) != 1:
+        return None  # labels are single numbers or nested tuples there
     return list(itertools.product(*parts))
 
 
@@ -54,14 +69,6 @@ def action_labels(env: Env) -> Labels:
     if not isinstance(env.action_space, spaces.Discrete):
         raise QlearnError(f"The actions must be a Discrete space, not {env.action_space}.")
     return Labels(_span(env.action_space), "action")
-
-
-def _as_label(observation: Any, space: spaces.Space[Any]) -> Label:
-    if isinstance(space, spaces.Dict):
-        return tuple(_as_label(observation[key], member) for key, member in space.spaces.items())
-    if isinstance(space, spaces.Tuple):
-        return tuple(map(_as_label, observation, space.spaces))
-    return plain(observation)
 
 
 class Environment(Problem):
@@ -75,14 +82,34 @@ class Environment(Problem):
         listed = list_space(env.observation_space)
         self.states = None if listed is None else Labels(listed)
         if isinstance(env.observation_space, spaces.Dict):
-            self.state_columns = tuple(env.observation_space.spaces)
+            self.state_columns = tuple(sorted(env.observation_space))
+
+    def replace(
+        self, *, gamma: float | None = None, max_steps: int | None = None, name: str | None = None
+    ) -> Self:
+        changed, inner = (
+            super().replace(gamma=gamma, max_steps=max_steps, name=name),
+            time_limit(self.env),
+        )
+        if inner is not None and (changed.max_steps or 0) > inner:
+            raise QlearnError(
+                f"A TimeLimit inside the environment's wrappers ends episodes after {inner:,} "
+                "steps, so max_steps cannot be more. Pass max_episode_steps to gymnasium.make."
+            )
+        return changed
 
     def sampler(self, seed: int) -> "EnvironmentSampler":
         return EnvironmentSampler(self, seed)
 
     def fingerprint(self) -> str:
         options = self.env.spec.kwargs if self.env.spec else {}
-        return super().fingerprint() + repr((self.masks, sorted(plain(list(options.items())))))
+        return super().fingerprint() + repr(
+            (
+                self.masks,
+                [type(layer).__name__ for layer in layers(self.env)],
+                sorted(plain(list(options.items()))),
+            )
+        )
 
     def to_gymnasium(self) -> Env:
         if self.max_steps is None:
@@ -99,6 +126,7 @@ class EnvironmentSampler(Sampler):
         self._step, self._rows = problem.env.step, self.index.rows
         self._first_action: int = problem.actions[0]
         self._seed: int | None = seed
+        self._observation: Any = None
         self._masks: dict[int, bytes] = {}
 
     @property
@@ -114,17 +142,27 @@ class EnvironmentSampler(Sampler):
         return self._locate(observation, info)
 
     def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
-        observation, reward, terminated, truncated, info = self._step(action + self._first_action)
+        result = self._step(action + self._first_action)
+        try:
+            observation, reward, terminated, truncated, info = result
+            reward = float(reward)
+        except (TypeError, ValueError):
+            raise QlearnError(
+                "step must return (observation, reward, terminated, truncated, info), not "
+                f"{reprlib.repr(result)}."
+            ) from None
         next_state = 0 if terminated else self._locate(observation, info)
-        return next_state, float(reward), terminated, truncated
+        return next_state, reward, terminated, truncated
 
     def _locate(self, observation: Any, info: dict[str, Any]) -> int:
         try:
             row = self._rows[observation]
         except (KeyError, TypeError):
             flat = type(observation) is np.ndarray and observation.ndim == 1
-            space = self._env.observation_space
-            label = tuple(observation.tolist()) if flat else _as_label(observation, space)
+            label, self._observation = (
+                tuple(observation.tolist()) if flat else plain(observation),
+                observation,
+            )
             row = self._rows[label] if label in self._rows else self.index.add(label, None)
         if "action_mask" in info and self._use_masks:
             mask = info["action_mask"]
@@ -143,6 +181,10 @@ class EnvironmentSampler(Sampler):
                 "environment with masks=False."
             )
         self.index.add(label, legal)
+
+    def as_given(self, state: int) -> Label:
+        is_dict = isinstance(self._env.observation_space, spaces.Dict)
+        return self._observation if is_dict else super().as_given(state)
 
     def snapshot(self) -> Any:
         if self._seed is not None:

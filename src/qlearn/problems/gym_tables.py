@@ -1,8 +1,6 @@
 """A Gymnasium environment's `P` table as a model, where it really describes `step()`."""
 
-import collections
 import copy
-import math
 from typing import Any
 
 import gymnasium
@@ -12,7 +10,8 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from qlearn.engine.arrays import Bools, Floats, any_in_row
 from qlearn.errors import QlearnError
-from qlearn.problems.environment import Env, action_labels
+from qlearn.problems.environment import Env, action_labels, layers
+from qlearn.problems.gym_audit import Audit
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
 from qlearn.problems.samplers import legal_from_mask
@@ -26,17 +25,7 @@ _HARMLESS_WRAPPERS = (
     wrappers.RecordEpisodeStatistics,
 )
 _KNOWN = TaxiEnv, FrozenLakeEnv, CliffWalkingEnv
-_AUDIT_STEPS, _AUDIT_RESETS = 20_000, 500
-
-
-def layers(env: Env) -> list[Env]:
-    """The wrappers from the outside in, and last the environment itself."""
-    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
-
-
-def time_limit(env: Env) -> int | None:
-    limits = [x._max_episode_steps for x in layers(env) if isinstance(x, wrappers.TimeLimit)]
-    return min(limits, default=None)
+_AUDIT_RESETS = 500
 
 
 def model_of(env: Env, name: str, gamma: float, max_steps: int | None, masks: bool) -> MDP | None:
@@ -52,8 +41,6 @@ def model_of(env: Env, name: str, gamma: float, max_steps: int | None, masks: bo
     legal = np.ones((len(states), len(actions)), bool)
     if masks and callable(getattr(core, "action_mask", None)) and (known or _masks_by_state(core)):
         legal[:] = [legal_from_mask(core.action_mask(state), len(actions)) for state in states]
-    if not known and not _passes_audit(core, start, legal if masks else None):
-        return None
     terminal = _final_states(transitions, legal.shape) & (start == 0)
     model = MDP(
         states,
@@ -67,7 +54,7 @@ def model_of(env: Env, name: str, gamma: float, max_steps: int | None, masks: bo
         name=name,
     )
     model.layout = _layout(core, terminal)
-    return model
+    return model if known or Audit(core, start, legal, masks).passes() else None
 
 
 def _unaltered(env: Env) -> bool:
@@ -120,51 +107,6 @@ def _start(core: Any, state_count: int) -> Floats | None:
     if not same or before.random() != core.np_random.random():
         return None
     return np.bincount([first], minlength=state_count).astype(float)
-
-
-def _passes_audit(core: Any, start: Floats, legal: Bools | None) -> bool:
-    """Whether a walk through someone else's environment shows what its table says, as often."""
-    rng = np.random.default_rng(0)
-    seen: dict[Any, collections.Counter[Any]] = collections.defaultdict(collections.Counter)
-    state, info = core.reset(seed=0)
-    for _ in range(_AUDIT_STEPS):
-        actions = action_labels(core)
-        if legal is not None and not np.array_equal(
-            legal_from_mask(info.get("action_mask", np.ones(len(actions))), len(actions)),
-            legal[state],
-        ):
-            return False
-        allowed = range(len(actions)) if legal is None else np.flatnonzero(legal[state])
-        action = actions[allowed[int(rng.random() * len(allowed))]]
-        next_state, reward, terminated, truncated, info = core.step(action)
-        if truncated:
-            return False  # a limit of its own, which the table does not show
-        seen[state, action][next_state, float(reward), bool(terminated)] += 1
-        state = next_state
-        if terminated or rng.random() < 0.002:
-            state, info = core.reset()
-            seen[None][state] += 1
-
-    for pair, counts in seen.items():
-        chances: Any = start
-        if pair is not None:
-            chances = collections.defaultdict(float)
-            for chance, *outcome in core.P[pair[0]][pair[1]]:
-                chances[tuple(outcome)] += chance
-        if not all(_plausible(n, counts.total(), chances[x]) for x, n in counts.items()):
-            return False
-    return True
-
-
-def _plausible(count: int, trials: int, chance: float) -> bool:
-    """False if Chernoff's bound puts so many hits at less than one in a billion."""
-    share = count / trials
-    if chance <= 0 or share <= chance or chance >= 1:
-        return chance > 0
-    surprise = count * math.log(share / chance)
-    if count < trials:
-        surprise += (trials - count) * math.log((1 - share) / (1 - chance))
-    return surprise < math.log(1e9)
 
 
 def _final_states(transitions: Transitions, shape: tuple[int, int]) -> Bools:

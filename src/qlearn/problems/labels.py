@@ -6,7 +6,7 @@ import enum
 import functools
 import numbers
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ def plain(label: Label) -> Label:
         return label
     if isinstance(label, tuple | list):
         return tuple(map(plain, label))
+    if isinstance(label, Mapping):
+        return tuple(plain(label[key]) for key in sorted(label))
     if isinstance(label, frozenset | set):
         return tuple(sorted(map(plain, label), key=repr))
     if dataclasses.is_dataclass(label):

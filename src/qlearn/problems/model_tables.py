@@ -98,7 +98,7 @@ def model_from_table(
 
 
 def _place(state: Any, states: Labels) -> int:
-    return states.index(states.parse(state) if isinstance(state, str) else state)
+    return states.index(state if state in states else states.parse(str(state)))
 
 
 def _start(given: Any, states: Labels) -> Floats | None:

@@ -101,7 +101,7 @@ class PythonWorld:
     def sample_walk(self) -> list[Any]:
         """A few steps, to compare. An error ends them: a real run will meet and report it."""
         try:
-            return _walk(self, self.index)
+            return _walk(self, self.index, self.problem.max_steps)
         except Exception:
             return []
 
@@ -118,7 +118,7 @@ def _shaped_like(example: Any, label: Label) -> Any:
     return label
 
 
-def _walk(world: Any, index: StateIndex) -> list[Any]:
+def _walk(world: Any, index: StateIndex, max_steps: int | None) -> list[Any]:
     chooser, seen = np.random.default_rng(0), list[Any]()
     state = world.reset()
     for number in range(1, _COMPARED_STEPS):
@@ -130,7 +130,7 @@ def _walk(world: Any, index: StateIndex) -> list[Any]:
         if state == FAILED:
             break
         seen.append((float(reward), bool(terminated)))
-        if terminated or number % 50 == 0:
+        if terminated or number % (max_steps or _COMPARED_STEPS) == 0:
             state = world.reset()
     return seen
 
@@ -150,7 +150,7 @@ def _agrees(problem: "Simulator", adapter: Adapter) -> bool:
     """A last net for differences that no guard foresaw: both forms take the same few steps."""
     if adapter not in _agreement:
         index = PackedIndex(problem, adapter, Randomness(0))
-        compiled = _walk(_CalledFromPython(index.world()), index)
+        compiled = _walk(_CalledFromPython(index.world()), index, problem.max_steps)
         python = PythonWorld.fresh(problem, 0).sample_walk()
         _agreement[adapter] = bool(python) and compiled == python[: len(compiled)]
     return _agreement[adapter]

@@ -64,8 +64,7 @@ class Simulator(Problem):
         """Includes what the functions do in a few fixed steps, which edits to them will change."""
         from qlearn.problems.simulation import PythonWorld
 
-        steps = PythonWorld.fresh(self, 0).sample_walk()
-        return (
-            repr((self.actions, self.gamma, self.max_steps))
-            + hashlib.sha256(repr(steps).encode()).hexdigest()
-        )
+        steps, again = (PythonWorld.fresh(self, 0).sample_walk() for _ in range(2))
+        repeatable = steps if steps == again else None  # not if it has randomness of its own
+        digest = hashlib.sha256(repr(repeatable).encode()).hexdigest()
+        return repr((self.actions, self.gamma, self.max_steps, digest))

@@ -100,6 +100,9 @@ def _binary(plain: Any, as_written: Any) -> Callable[..., Any]:
     @overload(checked, strict=False, jit_options={"forceinline": True})
     def select(a: Any, b: Any) -> Any:
         _require_full_width(a, b)
+        if plain is operator.add and all(isinstance(kind, types.Boolean) for kind in (a, b)):
+            # True + True is 2 for Python's flags and True for NumPy's, which look alike here.
+            return lambda a, b: (require(not (a and b)), _add(a, b))[1]
         if all(isinstance(kind, types.Number | types.Boolean) for kind in (a, b)):
             special = _WHOLE if _is_whole(a) and _is_whole(b) else _REAL
             if plain in special:
@@ -126,6 +129,33 @@ def _unary(plain: Any) -> Callable[..., Any]:
     return checked
 
 
+class FrozenList:
+    """Marks the named tuples that stand in for users' lists."""
+
+
+def _holds_lists(kind: Any) -> bool:
+    if not isinstance(kind, types.BaseTuple):
+        return False
+    return issubclass(getattr(kind, "instance_class", tuple), FrozenList) or any(
+        map(_holds_lists, kind)
+    )
+
+
+def _comparison(plain: Any) -> Callable[..., Any]:
+    def checked(a: Any, b: Any) -> Any: ...
+
+    @overload(checked, strict=False, jit_options={"forceinline": True})
+    def select(a: Any, b: Any) -> Any:
+        compared = (
+            (*a, b) if plain is operator.contains and isinstance(a, types.BaseTuple) else (a, b)
+        )
+        if any(map(_holds_lists, compared)):
+            raise NotCompilableError("it compares a list, which never equals a tuple")
+        return lambda a, b: plain(a, b)
+
+    return checked
+
+
 # Made ahead of time: Numba does not see an overload that is added while it compiles.
 BINARY = {
     getattr(operator, prefix + name): _binary(
@@ -134,6 +164,7 @@ BINARY = {
     for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift")
     for prefix in ("", "i")
 }
+BINARY |= {plain: _comparison(plain) for plain in (operator.eq, operator.ne, operator.contains)}
 UNARY = {plain: _unary(plain) for plain in (operator.neg, operator.invert)}
 
 

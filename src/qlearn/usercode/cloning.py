@@ -5,8 +5,10 @@ only while `fingerprint` stays the same.
 """
 
 import builtins
+import collections
 import dis
 import enum
+import functools
 import hashlib
 import inspect
 import random
@@ -17,7 +19,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from qlearn.usercode.arithmetic import STAND_INS, NotCompilableError
+from qlearn.usercode.arithmetic import STAND_INS, FrozenList, NotCompilableError
 from qlearn.usercode.guards import GuardedCompiler
 
 _LONGEST_LIST = 500
@@ -45,6 +47,12 @@ def _chains(code: types.CodeType) -> Iterator[list[str]]:
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _chains(constant)
+
+
+@functools.cache
+def _frozen_list(length: int) -> Any:
+    items = collections.namedtuple("Items", [f"item_{n}" for n in range(length)])  # type: ignore[misc]
+    return type(f"List{length}", (items, FrozenList), {})
 
 
 class Cloner:
@@ -153,6 +161,7 @@ class Cloner:
         converted = [self._value(item, name) for item in items]
         if hasattr(items, "_make"):
             return items._make(converted)
-        if isinstance(items, list) and {type(item) for item in converted} == {int, float}:
-            return tuple(map(float, converted))
-        return tuple(converted)
+        if isinstance(items, tuple) or not items:
+            return tuple(converted)
+        mixed = {type(item) for item in converted} == {int, float}
+        return _frozen_list(len(items))._make(map(float, converted) if mixed else converted)

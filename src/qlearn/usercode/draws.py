@@ -1,5 +1,7 @@
-"""Two methods of NumPy's Generator that Numba lacks or makes slow. They draw just as NumPy does."""
+"""Draws from NumPy's Generator as NumPy makes them: the same numbers, and the same refusals."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ from numba.core import types
 from numba.extending import overload, register_jitable
 from numba.np.random.random_methods import buffered_bounded_lemire_uint32
 
-from qlearn.usercode.arithmetic import require
+from qlearn.usercode.arithmetic import NotCompilableError, require
 
 _SUM_TOLERANCE = 1e-9  # within NumPy's own
 
@@ -79,3 +81,66 @@ def stand_in(method: str, positional: int, keywords: set[str]) -> Any:
     ):
         return integers
     return choice if method == "choice" and positional == 1 and keywords <= {"p"} else None
+
+
+@register_jitable
+def _positive(value: float) -> None:
+    require(0 < value < 1e18)
+
+
+@register_jitable
+def _not_negative(value: float) -> None:
+    require(0 <= value < 1e18)
+
+
+@register_jitable
+def _chance(value: float) -> None:
+    require(0 <= value <= 1)
+
+
+@register_jitable
+def _positive_chance(value: float) -> None:
+    require(0 < value <= 1)
+
+
+@register_jitable
+def _in_order(low: float, high: float) -> None:
+    require(low <= high)
+
+
+_SCALED = {"loc": None, "scale": _not_negative}
+_PARAMETERS: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(("normal", "laplace", "logistic", "gumbel"), _SCALED),
+    **{name: {"scale": _not_negative} for name in ("exponential", "rayleigh")},
+    **{name: {"a": _positive} for name in ("pareto", "power", "weibull")},
+    **{name: {"df": _positive} for name in ("chisquare", "standard_t")},
+    "beta": {"a": _positive, "b": _positive},
+    "binomial": {"n": _not_negative, "p": _chance},
+    "gamma": {"shape": _not_negative, "scale": _not_negative},
+    "geometric": {"p": _positive_chance},
+    "lognormal": {"mean": None, "sigma": _not_negative},
+    "negative_binomial": {"n": _positive, "p": _positive_chance},
+    "poisson": {"lam": _not_negative},
+    "standard_gamma": {"shape": _not_negative},
+    "triangular": {"left": None, "mode": None, "right": None},
+    "uniform": {"low": None, "high": None},
+    "wald": {"mean": _positive, "scale": _positive},
+}
+_UNCHECKED = {"f", "logseries", "noncentral_chisquare", "noncentral_f", "zipf"}
+
+
+def checks(
+    method: str, positional: list[Any], keywords: dict[str, Any]
+) -> Iterator[tuple[Any, ...]]:
+    """Calls, as (function, *arguments), that raise where NumPy would refuse a draw's parameters.
+    Numba's own draws check nothing."""
+    if method in _UNCHECKED:
+        raise NotCompilableError(f"compiled code cannot check the parameters of {method}")
+    parameters = _PARAMETERS.get(method, {})
+    given = dict(zip(parameters, positional, strict=False)) | keywords
+    yield from (
+        (check, given[name]) for name, check in parameters.items() if check and name in given
+    )
+    if method in ("uniform", "triangular"):
+        bounds = [given[name] for name in parameters if name in given]
+        yield from ((_in_order, *pair) for pair in itertools.pairwise(bounds))

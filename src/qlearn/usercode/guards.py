@@ -43,17 +43,26 @@ def _checked(expression: Any, block: _Block) -> Any:
     return expression
 
 
-def _replace_draws(function: Any) -> None:
-    """`rng.integers(…)` becomes `draws.integers(rng, …)`, and likewise `choice`."""
-    assignments = [x for block in function.blocks.values() for x in block.find_insts(ir.Assign)]
-    expressions = {x.target.name: x for x in assignments if isinstance(x.value, ir.Expr)}
-    for call in (x.value for x in assignments if isinstance(x.value, ir.Expr)):
-        method = expressions.get(call.func.name) if call.op == "call" else None
-        if method is not None and method.value.op == "getattr" and method.target.is_temp:
-            keywords = {name for name, _ in call.kws}
-            if stand_in := draws.stand_in(method.value.attr, len(call.args), keywords):
-                call.args = [method.value.value, *call.args]
-                method.value = ir.Global(stand_in.__name__, stand_in, method.loc)
+def _guard_draw(call: Any, block: _Block, methods: dict[str, Any]) -> None:
+    """Check a draw's parameters first; `rng.integers(…)` becomes `draws.integers(rng, …)`."""
+    if (method := methods.get(call.func.name)) is None:
+        return
+    name, keywords = method.value.attr, dict(call.kws)
+    for check, *arguments in draws.checks(name, list(call.args), keywords):
+        block.assign(None, block.call(check, *arguments))
+    if stand_in := draws.stand_in(name, len(call.args), set(keywords)):
+        call.args = [method.value.value, *call.args]
+        method.value = ir.Global(stand_in.__name__, stand_in, method.loc)
+
+
+def _methods(blocks: Any) -> dict[str, Any]:
+    """By variable, the statements that look up a method of anything but a module."""
+    assignments = [x for block in blocks.values() for x in block.find_insts(ir.Assign)]
+    modules = {x.target.name for x in assignments if isinstance(x.value, ir.Global | ir.FreeVar)}
+    lookups = (x for x in assignments if isinstance(x.value, ir.Expr) and x.value.op == "getattr")
+    return {
+        x.target.name: x for x in lookups if x.target.is_temp and x.value.value.name not in modules
+    }
 
 
 def _maybe_unassigned(graph: Any, uses: Any) -> set[str]:
@@ -77,8 +86,8 @@ class _AddGuards(FunctionPass):  # type: ignore[misc]
         FunctionPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
-        _replace_draws(state.func_ir)
         blocks = state.func_ir.blocks
+        methods = _methods(blocks)
         graph, uses = analysis.compute_cfg_from_blocks(blocks), analysis.compute_use_defs(blocks)
         entry = graph.entry_point()
         # Numba reads a variable that no branch assigned as 0, where Python raises.
@@ -93,12 +102,14 @@ class _AddGuards(FunctionPass):  # type: ignore[misc]
             if label in loop_heads:
                 block.assign(_TURNS, block.call(arithmetic.count_turn, block.variable(_TURNS)))
             for statement in old.body:
-                self._rewrite(statement, block, doubtful)
+                self._rewrite(statement, block, doubtful, methods)
             old.body = block.body
         state.func_ir._definitions = build_definitions(blocks)
         return True
 
-    def _rewrite(self, statement: Any, block: _Block, doubtful: set[str]) -> None:
+    def _rewrite(
+        self, statement: Any, block: _Block, doubtful: set[str], methods: dict[str, Any]
+    ) -> None:
         is_assignment = isinstance(statement, ir.Assign)
         read = statement.list_vars()
         if is_assignment:
@@ -106,6 +117,8 @@ class _AddGuards(FunctionPass):  # type: ignore[misc]
         for name in doubtful & {variable.name for variable in read}:
             block.assign(None, block.call(arithmetic.require, block.variable(f"$has_{name}")))
         if is_assignment and isinstance(statement.value, ir.Expr):
+            if statement.value.op == "call":
+                _guard_draw(statement.value, block, methods)
             statement.value = _checked(statement.value, block)
         block.body.append(statement)
         if is_assignment and statement.target.name in doubtful:
