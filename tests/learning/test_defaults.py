@@ -74,7 +74,7 @@ def test_a_given_agent_stops_by_itself_too(load, agent):
 def test_an_environment_is_learned_in_few_steps(load):
     run = ql.train(ql.load("Taxi-v4", model=False))
     assert run.agent.replay.updates > 0
-    assert run.steps < 25_000
+    assert run.steps < 23_000 / 5  # tuned Q-learning needs that many; see benchmarks/defaults.py
     assert run.optimal_value is None
     assert ql.evaluate(load("Taxi-v4"), run.policy).value == pytest.approx(6.327, rel=0.01)
 

@@ -20,6 +20,7 @@ LEARNERS = [
     ql.QLearning(epsilon=0.5, replay=ql.Replay(2, direct=False)),
     ql.QLearning(epsilon=0.5, replay=ql.Dyna(2)),
     ql.QLearning(epsilon=0.5, replay=ql.PrioritisedSweeping(2)),
+    ql.Sarsa(epsilon=0.5, replay=ql.Dyna(2, explore=True)),
     ql.Sarsa(epsilon=0.5),
     ql.Sarsa(epsilon=0.5, replay=2, trace=0.5, double=True),
     ql.ExpectedSarsa(epsilon=0.5),

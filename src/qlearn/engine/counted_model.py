@@ -23,7 +23,7 @@ OUTCOME = np.dtype(
     ],
     align=True,
 )
-MODEL_SIZE = np.dtype([("outcomes", "i8"), ("pairs", "i8")])
+MODEL_SIZE = np.dtype([("outcomes", "i8"), ("pairs", "i8"), ("noisy", "?")], align=True)
 END_OF_LIST = 0
 """Outcomes are numbered from 1, so that zeroed arrays are an empty model."""
 
@@ -58,6 +58,7 @@ class CountedModel(NamedTuple):
         surprise = step.reward - outcome["reward"]
         outcome["reward"] += surprise / outcome["count"]
         outcome["scatter"] += surprise * (step.reward - outcome["reward"])
+        self.size[0]["noisy"] |= outcome["scatter"] > 0 or outcome["sibling"] != END_OF_LIST
 
     def home_bucket(self, step: Transition) -> int:
         key = ((step.state * self.actions + step.action) << 32) + step.next_state * (

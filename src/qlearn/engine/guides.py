@@ -69,6 +69,3 @@ class Scout(NamedTuple):
 
     def restrict(self, state: int, legal: Bools) -> None:
         self.novelty.restrict(state, legal)
-
-
-Guide = OwnPolicy | Scout

@@ -6,11 +6,13 @@ from qlearn.engine.arrays import Bools
 from qlearn.engine.compiler import part
 from qlearn.engine.credit import Credit
 from qlearn.engine.dyna import Counter, Dyna, Sweeper
-from qlearn.engine.guides import Guide
+from qlearn.engine.guides import OwnPolicy, Scout
 from qlearn.engine.outlook import NO_ACTION
+from qlearn.engine.pathfinder import Pathfinder
 from qlearn.engine.replay import Buffer, NoMemory
 from qlearn.engine.rule import Rule, Transition
 
+Guide = OwnPolicy | Scout | Pathfinder
 Memory = NoMemory | Buffer | Counter | Dyna | Sweeper
 
 

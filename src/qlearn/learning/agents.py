@@ -81,6 +81,10 @@ class Agent(abc.ABC):
             trace=checks.number("trace", self.trace, 0, 1),
             accumulate=checks.flag("accumulate", self.accumulate),
         )
+        if self.trace > 0 and self.on_policy and isinstance(replay, Dyna) and replay.explore:
+            raise QlearnError(
+                "An on-policy trace needs the agent's own actions, and explore=True takes others."
+            )
         if self.trace > 0 and not self.learns_directly:
             raise QlearnError(
                 "A trace spreads the error of the real step, and with this replay the real step "

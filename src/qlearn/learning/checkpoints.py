@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from qlearn.engine import table
-from qlearn.engine.guides import Scout
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.errors import QlearnError
 from qlearn.files import archive
@@ -186,8 +185,7 @@ def _require_in_range(workspace: Workspace) -> None:
 
 def _review(workspace: Workspace) -> None:
     """Rank the values afresh, but keep the running totals, whose rounding is part of the run."""
-    guide = workspace.life.mind.guide
-    for values in workspace.estimates() + ([guide.novelty] if isinstance(guide, Scout) else []):
+    for values in workspace.estimates() + workspace.novelty():
         if (
             np.isnan(values.cells).any()
             or len(values.cells) != len(values.rankings) * values.actions

@@ -33,13 +33,19 @@ class Replay:
 
 @dataclass(frozen=True)
 class Dyna:
-    """Dyna-Q: `updates` steps after each real one, imagined from a model of all the steps so
-    far."""
+    """Dyna-Q: `updates` steps after each real one, imagined from a model of the steps so far.
+
+    With `explore`, the agent first uses that model to reach every pair that it has not tried.
+    """
 
     updates: int
+    _: KW_ONLY
+    explore: bool = False
 
     def __post_init__(self) -> None:
-        set_fields(self, updates=checks.whole("Dyna's updates", self.updates, 0, MAX_UPDATES))
+        explore = checks.flag("explore", self.explore)
+        updates = checks.whole("Dyna's updates", self.updates, int(explore), MAX_UPDATES)
+        set_fields(self, updates=updates, explore=explore)
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,7 @@ class ModelJudge:
 
         legal = workspace.index.legal[: counts.states][workspace.by_state("met", bool)]
         tried = np.count_nonzero(counts.pair_totals(counts.counts))
-        noisy = len(counts.pairs) > tried or counts.scatter.any()
-        if not noisy or legal.sum(axis=1).max() == 1:
+        if not workspace.arrays["model_size"]["noisy"][0] or legal.sum(axis=1).max() == 1:
             complete = bool(tried >= 0.999 * np.count_nonzero(legal))
             return Opinion(None, 0.0, complete, complete)
         if (stake := self._stake(model, optimum)) is None:

@@ -14,7 +14,6 @@ from qlearn.learning.settling import Round, Verdict
 from qlearn.learning.workspace import NEVER, Workspace
 
 _TURNS = 16
-_GROWTH = 1.5
 _MOST_EPISODES, _MOST_OUTCOMES = 30_000_000, 20_000_000
 _SHORTEST_EPISODE_LIMIT = 1000
 
@@ -24,10 +23,13 @@ class Patience:
     first_turn: int
     fewest_steps: int
     most_steps: int
+    growth: float
 
 
-CHEAP_STEPS = Patience(first_turn=50_000, fewest_steps=1_500_000, most_steps=150_000_000)
-COSTLY_STEPS = Patience(first_turn=64, fewest_steps=2_000, most_steps=1_000_000)
+CHEAP_STEPS = Patience(
+    first_turn=50_000, fewest_steps=1_500_000, most_steps=150_000_000, growth=1.5
+)
+COSTLY_STEPS = Patience(first_turn=48, fewest_steps=2_000, most_steps=1_000_000, growth=1.3)
 
 
 def wants_scout(agent: Agent) -> bool:
@@ -109,7 +111,7 @@ class Pilot:
             workspace.episodes / _MOST_EPISODES,
             outcomes / _MOST_OUTCOMES,
         )
-        return bool(_GROWTH * max(shares) > 1)
+        return bool(self._patience.growth * max(shares) > 1)
 
     def _end_round(self) -> None:
         workspace, log, spent = self._workspace, self.log, self._is_spent()
@@ -120,8 +122,8 @@ class Pilot:
         calm = explored and opinion is not None and opinion.calm
         long_enough = steps * self._work_per_step >= self._patience.fewest_steps
         settled = calm and ((log.was_nearly_calm and long_enough) or spent)
-        log.was_nearly_calm = explored and opinion is not None and opinion.nearly_calm
+        log.was_nearly_calm = opinion is not None and opinion.nearly_calm
         log.finished = settled or spent
         log.verdict = None if opinion is None else (opinion.since, opinion.share, settled)
         log.round_began, log.terminations, log.pairs_tried = steps, terminations, pairs
-        log.turn_length = max(log.turn_length, int((_GROWTH - 1) * steps / _TURNS))
+        log.turn_length = max(log.turn_length, int((self._patience.growth - 1) * steps / _TURNS))

@@ -17,7 +17,7 @@ from qlearn.learning.workspace import NEVER, Workspace
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
 
-REPLAY_FOR_COSTLY_STEPS = 128
+REPLAY_FOR_COSTLY_STEPS = Dyna(128, explore=True)
 
 _known_finite: weakref.WeakSet[MDP] = weakref.WeakSet()
 
@@ -76,8 +76,8 @@ def _require_an_answer(problem: Problem, steps: int | None, episodes: int | None
 
 def _start(problem: Problem, agent: Agent | None, seed: int, *, self_stopping: bool) -> Trainer:
     if agent is None:
-        updates = REPLAY_FOR_COSTLY_STEPS if problem.costly_steps else 0
-        agent = QLearning(replay=Dyna(updates)) if updates or self_stopping else QLearning()
+        cheap = QLearning(replay=Dyna(0)) if self_stopping else QLearning()
+        agent = QLearning(replay=REPLAY_FOR_COSTLY_STEPS) if problem.costly_steps else cheap
     sampler = problem.sampler(seed)
     scouting = self_stopping and wants_scout(agent)
     workspace = Workspace(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from qlearn import checks
-from qlearn.engine import counted_model, credit, dyna, guides, replay, table
+from qlearn.engine import counted_model, credit, dyna, guides, pathfinder, replay, table
 from qlearn.engine.arrays import Bools, Floats, Ints, Records
 from qlearn.engine.episodes import POSITION, SPARE_ROWS, Life
 from qlearn.engine.exploration import EpsilonGreedy, Softmax
@@ -19,7 +19,7 @@ from qlearn.engine.heap import Heap
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import AGENT, Stream, stream
 from qlearn.engine.rule import CLOCK, Rule
-from qlearn.engine.step import Memory, Mind
+from qlearn.engine.step import Guide, Memory, Mind
 from qlearn.errors import DivergenceError, QlearnError
 from qlearn.learning import given_tables, schedules
 from qlearn.learning.agents import Agent
@@ -122,6 +122,10 @@ class Workspace:
             self.life = self._assemble()
         return grown
 
+    def novelty(self) -> list[table.Ranked]:
+        """The scout's values, if there is a scout."""
+        return [self._ranked("novelty", 0, 0.0)] if self._scouting else []
+
     def estimates(self) -> list[table.Ranked]:
         store = self.life.mind.rule.values
         return (
@@ -186,7 +190,8 @@ class Workspace:
             self.array("clock", 1, CLOCK),
             self.array("state_visits", states, np.int64),
         )
-        mind = Mind(rule, self._credit(states), self._memory(states), self._guide(states))
+        memory = self._memory(states)
+        mind = Mind(rule, self._credit(states), memory, self._guide(states, memory))
         returns = self.array("returns", _FIRST_LENGTH)
         return Life(
             mind,
@@ -259,8 +264,18 @@ class Workspace:
         )
         return dyna.Sweeper(memory.updates, memory.threshold, model, queue)
 
-    def _guide(self, states: int) -> guides.Guide:
-        if not self._scouting:
-            return guides.OwnPolicy()
-        novelty = self._ranked("novelty", states, guides.UNTRIED_NOVELTY)
-        return guides.Scout(novelty, self.array("scouting", 1, guides.SCOUTING))
+    def _guide(self, states: int, memory: Memory) -> Guide:
+        guide: guides.OwnPolicy | guides.Scout = guides.OwnPolicy()
+        if self._scouting:
+            novelty = self._ranked("novelty", states, guides.UNTRIED_NOVELTY)
+            guide = guides.Scout(novelty, self.array("scouting", 1, guides.SCOUTING))
+        if (
+            isinstance(memory, dyna.Dyna)
+            and isinstance(self.agent.replay, Dyna)
+            and self.agent.replay.explore
+        ):
+            marks = self.array("marks", states, pathfinder.MARK)
+            return pathfinder.Pathfinder(
+                memory.model, marks, self.array("searches", 1, np.int64), guide
+            )
+        return guide
