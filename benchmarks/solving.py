@@ -17,6 +17,7 @@ from timing import print_header, print_row, run_sections, take_turns
 import qlearn as ql
 
 TOLERANCE = 1e-6
+PATIENCE = 6  # seconds for a rival's method
 
 
 def quantecon_methods(model, gamma):
@@ -81,33 +82,37 @@ def mdpsolver_methods(model, gamma):
     }
 
 
-def _report(connection, method):
-    method()
-    connection.send(method()[0])
+def _report(connection, method, calls):
+    connection.send([method()[0] for _ in range(calls)][-1])
 
 
-def fastest(methods, patience=60):
-    """Tried in child processes, because some methods would run for hours."""
+def fastest(methods, calls):
+    """Tried in child processes, because some methods would run for hours. None if all are slow."""
     seconds = {}
     for name, method in methods.items():
         ours, theirs = multiprocessing.Pipe()
-        child = multiprocessing.get_context("fork").Process(target=_report, args=(theirs, method))
+        child = multiprocessing.get_context("fork").Process(
+            target=_report, args=(theirs, method, calls)
+        )
         child.start()
-        if ours.poll(min([patience, *(1 + 4 * time for time in seconds.values())])):
+        if ours.poll(min([calls * PATIENCE, *(2 + 2 * calls * time for time in seconds.values())])):
             seconds[name] = ours.recv()
         child.kill()
         child.join()
-    return min(seconds, key=seconds.get)
+    return min(seconds, key=seconds.get, default=None)
 
 
 def compare(name, model, gamma):
     """Runs in a fresh process: mdpsolver's threads do not survive a fork."""
     methods = quantecon_methods(model, gamma), mdpsolver_methods(model, gamma)
-    best = [fastest(options) for options in methods]
-    problem, results = mdp(model, gamma), [[], []]
-    contenders = {n: partial(lambda n: results[n].append(methods[n][best[n]]()), n) for n in (0, 1)}
+    best = fastest(methods[0], calls=2), fastest(methods[1], calls=1)  # QuantEcon compiles first
+    problem, results = mdp(model, gamma), ([], [])
+
+    def rival(n):
+        results[n].append(methods[n][best[n]]() if best[n] else (np.inf, None))
+
     ours = {"solve": partial(ql.solve, problem), "from_arrays": partial(mdp, model, gamma)}
-    seconds = take_turns(ours | contenders)
+    seconds = take_turns(ours | {n: partial(rival, n) for n in (0, 1)}, rounds=3)
     theirs = [np.median([time for time, _ in result[1:]]) for result in results]
     assert np.abs(ql.solve(problem).v - results[0][0][1]).max() <= 2 * TOLERANCE
     both = seconds["solve"] + seconds["from_arrays"]
@@ -115,7 +120,10 @@ def compare(name, model, gamma):
         name,
         gamma,
         *(f"{1000 * time:,.0f}" for time in (seconds["solve"], seconds["from_arrays"])),
-        *(f"{1000 * time:,.0f} ({method})" for time, method in zip(theirs, best, strict=True)),
+        *(
+            f"{1000 * time:,.0f} ({method})" if method else "too slow"
+            for time, method in zip(theirs, best, strict=True)
+        ),
         f"{min(theirs) / seconds['solve']:.1f}× ({min(theirs) / both:.1f}×)",
     )
 
