@@ -67,13 +67,21 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, addressable: bool = False) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
     # Numba's cache only watches the kernel's own file; the name makes it watch the whole engine.
     function.__qualname__ += f"_{_source_digest()}"
-    dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    options = _OPTIONS | {"cache": True, "nogil": True, "no_cfunc_wrapper": not addressable}
+    dispatcher = numba.njit(**options)(function)
     _guard_cache(dispatcher)
     return cast(Function, dispatcher)
+
+
+def address_of(addressable: Any, *parameters: Any) -> int:
+    """Where other compiled code can call a kernel, as it would a C function."""
+    addressable.compile(parameters)
+    compiled = addressable.overloads[parameters]
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name))
 
 
 def _guard_cache(dispatcher: CPUDispatcher) -> None:

@@ -1,6 +1,6 @@
 """Which values a real step's error moves: its own pair, a trace of earlier pairs, or none."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,13 @@ TRACE = np.dtype([("state", "i4"), ("action", "i4"), ("eligibility", "f8")])
 
 FAINTEST_TRACE = 1e-6
 """A fainter entry is dropped, so a step costs as much as the live entries and no more."""
+
+
+class Credit(Protocol):
+    def assign(self, rule: Rule, step: Transition, side: int, error: float) -> None: ...
+
+    def cut(self) -> None:
+        """Forget the earlier steps, because the episode is over."""
 
 
 @part
@@ -44,7 +51,7 @@ class Traces(NamedTuple):
             eligibility = entry["eligibility"] * fade
             if state == step.state and action == step.action:
                 own += eligibility if self.accumulating else 0.0
-            elif eligibility >= FAINTEST_TRACE:
+            elif abs(eligibility) >= FAINTEST_TRACE:
                 rule.correct(state, action, side, eligibility * error)
                 self.place(kept, state, action, eligibility)
                 kept += 1
@@ -58,6 +65,3 @@ class Traces(NamedTuple):
 
     def cut(self) -> None:
         self.live[0] = 0
-
-
-Credit = OneStep | Traces

@@ -80,8 +80,9 @@ class Life(NamedTuple):
             self.meet(step.next_state)
         old, target, new, next_action = self.mind.learn(step, next_action)
         now = self.position[0]
+        second_player = self.mind.rule.gamma < 0 and now["length"] % 2 == 1
+        now["score"] += -step.reward if second_player else step.reward
         now["length"] += 1
-        now["score"] += step.reward
         now["largest_reward"] = max(now["largest_reward"], abs(step.reward))
         if step.terminated or truncated:
             episode = at(self.mind.rule.clock[0]["episodes"])

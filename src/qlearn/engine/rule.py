@@ -10,7 +10,7 @@ from qlearn.engine.exploration import Chooser
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import Stream
 from qlearn.engine.schedule import BY_VISIT, Schedule
-from qlearn.engine.table import Store
+from qlearn.engine.store import Store
 from qlearn.engine.targets import Ahead, Target
 
 CLOCK = np.dtype([("steps", "i8"), ("episodes", "i8")])
@@ -29,6 +29,7 @@ class Rule(NamedTuple):
     values: Store
     target: Target
     gamma: float
+    """Negative where two players take turns: what the next state is worth, the mover loses."""
     alpha: Schedule
     exploration: Schedule
     chooser: Chooser
@@ -39,7 +40,8 @@ class Rule(NamedTuple):
 
     def behaviour(self, state: int) -> Chooser:
         now = self.clock[0]
-        visits = self.state_visits[at(state)] if self.exploration.clock == BY_VISIT else 0
+        by_visit = self.exploration.clock == BY_VISIT
+        visits = self.values.familiarity(state, self.state_visits) if by_visit else 0
         return self.chooser.at_level(
             self.exploration.current(now["steps"], now["episodes"], visits)
         )

@@ -1,8 +1,4 @@
-"""Value stores with one number for each pair of state and action.
-
-`look` gives the values to act by, `picker` and `valuer` those that a target picks an action by
-and reads its value from, and `nudge` moves one value. `side` says which estimate is learning.
-"""
+"""Value stores with one number for each pair of state and action."""
 
 from typing import NamedTuple
 
@@ -134,6 +130,9 @@ class Table(NamedTuple):
     def visit_count(self, state: int, action: int, side: int) -> int:
         return int(self.visits[at(state * self.estimate.actions + action)])
 
+    def familiarity(self, state: int, state_visits: Ints) -> int:
+        return int(state_visits[at(state)])
+
 
 @part
 class DoubleTable(NamedTuple):
@@ -176,5 +175,5 @@ class DoubleTable(NamedTuple):
     def visit_count(self, state: int, action: int, side: int) -> int:
         return self.sides.visit_count(2 * state + side, action, 0)
 
-
-Store = Table | DoubleTable
+    def familiarity(self, state: int, state_visits: Ints) -> int:
+        return self.sides.familiarity(state, state_visits)

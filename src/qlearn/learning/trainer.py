@@ -64,8 +64,14 @@ class Trainer:
         self._remote: tuple[Life, Remote] | None = None
         self._burst = 1
 
-    def run(self, steps: int | None, episodes: int | None, progress: bool) -> str:
-        """Returns why it stopped."""
+    def run(
+        self,
+        steps: int | None,
+        episodes: int | None,
+        progress: bool,
+        cancelled: threading.Event | None = None,
+    ) -> str:
+        """Returns why it stopped. `cancelled` stands in for Ctrl-C, which other threads miss."""
         workspace = self.workspace
         memory = workspace.agent.memory
         if self.sampler.compiled:
@@ -73,6 +79,8 @@ class Trainer:
         try:
             with ProgressBar("Learning", progress) as bar:
                 while (reason := self._reason_to_stop(steps, episodes)) is None:
+                    if cancelled is not None and cancelled.is_set():
+                        return INTERRUPTED
                     self._advance(steps or NEVER, episodes or NEVER)
                     share = max(
                         workspace.steps / (steps or NEVER), workspace.episodes / (episodes or NEVER)

@@ -44,22 +44,26 @@ def train(
         checks.optional_whole("episodes", episodes),
     )
     seed = None if seed is None else checks.seed(seed)
-    _require_an_answer(problem, steps, episodes)
+    require_an_answer(problem, steps, episodes)
     if resume is None:
         seed = seed or 0
-        trainer = _start(problem, agent, seed, self_stopping=steps is None and episodes is None)
+        trainer = start(problem, agent, seed, self_stopping=steps is None and episodes is None)
     else:
         saved = resume.checkpoint() if isinstance(resume, Run) else resume
         trainer, seed = checkpoints.resume(saved, problem, agent, seed, steps, episodes)
 
-    run = Run(trainer, seed, trainer.run(steps, episodes, progress))
+    run = result_of(trainer, seed, trainer.run(steps, episodes, progress))
     if run.stopped in (INTERRUPTED, ENDLESS):
         message = f"Stopped early, after {run.steps:,} steps: {run.describe_stop()}."
         warnings.warn(message, QlearnWarning, stacklevel=2)
     return run
 
 
-def _require_an_answer(problem: Problem, steps: int | None, episodes: int | None) -> None:
+def result_of(trainer: Trainer, seed: int, stopped: str) -> Run:
+    return Run(trainer, seed, stopped)
+
+
+def require_an_answer(problem: Problem, steps: int | None, episodes: int | None) -> None:
     if not isinstance(problem, MDP):
         return
     if episodes and steps is None and problem.max_steps is None and not problem.ends().any():
@@ -74,7 +78,8 @@ def _require_an_answer(problem: Problem, steps: int | None, episodes: int | None
         _known_finite.add(problem)
 
 
-def _start(problem: Problem, agent: Agent | None, seed: int, *, self_stopping: bool) -> Trainer:
+def start(problem: Problem, agent: Agent | None, seed: int, *, self_stopping: bool) -> Trainer:
+    """A trainer that has not yet taken a step."""
     if agent is None:
         cheap = QLearning(replay=Dyna(0)) if self_stopping else QLearning()
         agent = QLearning(replay=REPLAY_FOR_COSTLY_STEPS) if problem.costly_steps else cheap

@@ -128,11 +128,9 @@ class Workspace:
 
     def estimates(self) -> list[table.Ranked]:
         store = self.life.mind.rule.values
-        return (
-            [store.estimate]
-            if isinstance(store, table.Table)
-            else [store.sides.estimate, store.mean]
-        )
+        if isinstance(store, table.DoubleTable):
+            return [store.sides.estimate, store.mean]
+        return [store.estimate] if isinstance(store, table.Table) else []
 
     def outcomes(self) -> Records:
         """Those of the counted model, brought up to date."""
@@ -210,7 +208,7 @@ class Workspace:
             cells, self.array(f"{name}_rankings", rows, table.RANKING), len(self.actions)
         )
 
-    def _store(self, states: int) -> table.Store:
+    def _store(self, states: int) -> table.Table | table.DoubleTable:
         fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
         sides = 2 if self.agent.double else 1
         visits = self.array("visits", sides * states * len(self.actions), np.int64)
