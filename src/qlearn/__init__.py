@@ -8,6 +8,14 @@ if TYPE_CHECKING:
     from qlearn.errors import QlearnError as QlearnError
     from qlearn.errors import QlearnWarning as QlearnWarning
     from qlearn.errors import UnknownStateError as UnknownStateError
+    from qlearn.features.own import Features as Features
+    from qlearn.features.own import OneHot as OneHot
+    from qlearn.features.smooth import Fourier as Fourier
+    from qlearn.features.smooth import Polynomial as Polynomial
+    from qlearn.features.smooth import RadialBasis as RadialBasis
+    from qlearn.features.tiles import Bins as Bins
+    from qlearn.features.tiles import Tiles as Tiles
+    from qlearn.features.tuples import NTuples as NTuples
     from qlearn.learning.agents import ExpectedSarsa as ExpectedSarsa
     from qlearn.learning.agents import QLearning as QLearning
     from qlearn.learning.agents import Sarsa as Sarsa
@@ -21,20 +29,32 @@ if TYPE_CHECKING:
     from qlearn.learning.training import train as train
     from qlearn.loading import load as load
     from qlearn.offline.fitting import fit as fit
+    from qlearn.offline.recording import record as record
     from qlearn.offline.result import Fit as Fit
     from qlearn.planning.evaluation import Evaluation as Evaluation
     from qlearn.planning.evaluation import evaluate as evaluate
     from qlearn.planning.solution import Solution as Solution
     from qlearn.planning.solution import solve as solve
+    from qlearn.playing import play as play
     from qlearn.policies.policy import Policy as Policy
     from qlearn.problems.mdp import MDP as MDP
     from qlearn.problems.problem import Problem as Problem
     from qlearn.problems.simulator import Simulator as Simulator
+    from qlearn.problems.turns import TurnBased as TurnBased
+    from qlearn.searching.methods import CrossEntropy as CrossEntropy
+    from qlearn.searching.methods import HillClimbing as HillClimbing
+    from qlearn.searching.reinforce import Reinforce as Reinforce
+    from qlearn.searching.search import search as search
 
 # Imported on first use, so that `qlearn --help` need not wait for Numba.
 _EXPORTS = {
     "errors": ["DivergenceError", "QlearnError", "QlearnWarning", "UnknownStateError"],
     "learning.agents": ["ExpectedSarsa", "QLearning", "Sarsa"],
+    "features.own": ["Features", "OneHot"],
+    "features.smooth": ["Fourier", "Polynomial", "RadialBasis"],
+    "features.tiles": ["Bins", "Tiles"],
+    "features.tuples": ["NTuples"],
+    "problems.turns": ["TurnBased"],
     "learning.learner": ["Learner"],
     "learning.memories": ["Dyna", "PrioritisedSweeping", "Replay"],
     "learning.run": ["Run"],
@@ -42,6 +62,11 @@ _EXPORTS = {
     "learning.training": ["train"],
     "loading": ["load"],
     "offline.fitting": ["fit"],
+    "offline.recording": ["record"],
+    "playing": ["play"],
+    "searching.methods": ["CrossEntropy", "HillClimbing"],
+    "searching.reinforce": ["Reinforce"],
+    "searching.search": ["search"],
     "offline.result": ["Fit"],
     "planning.evaluation": ["Evaluation", "evaluate"],
     "planning.solution": ["Solution", "solve"],

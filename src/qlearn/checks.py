@@ -63,3 +63,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def set_fields(frozen: object, **values: object) -> None:
+    """Store checked settings in a frozen data class."""
+    vars(frozen).update(values)

@@ -77,13 +77,19 @@ def _call(maker: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:
     return maker(**options)
 
 
-def load_policy(source: str) -> Any:
-    """A saved policy, or a rule given as "file.py:function"."""
-    if script := re.fullmatch(_SCRIPT, source):
-        if (rule := _run_script(Path(script[1])).get(script[2])) is None:
-            raise QlearnError(f"{source} names no function. Write FILE.py:FUNCTION.")
-        return rule
-    return Policy.load(source)
+def load_named(source: str) -> Any:
+    """Whatever "file.py:name" names."""
+    script = re.fullmatch(_SCRIPT, source)
+    if script is None or (found := _run_script(Path(script[1])).get(script[2])) is None:
+        raise QlearnError(f"{source} names no function or features. Write FILE.py:NAME.")
+    return found
+
+
+def load_policy(source: str, problem: Problem | None = None, features: Any = None) -> Any:
+    """A saved policy, with any code that it needs, or a rule given as "file.py:function"."""
+    if re.fullmatch(_SCRIPT, source):
+        return load_named(source)
+    return Policy.load(source, problem=problem, features=features)
 
 
 def _run_script(path: Path) -> dict[str, Any]:

@@ -21,6 +21,18 @@ BUILT_IN = {
     "gambler": ("gambler:gambler", "Stake on an unfair coin to reach 100"),
     "car-rental": ("car_rental:car_rental", "Jack moves cars between two rental sites"),
     "inventory": ("inventory:inventory", "Order stock against uncertain demand"),
+    "chain-walk": ("chain_walk:chain_walk", "A slippery row of states, for least squares"),
+    "baird": ("baird:baird", "Seven states on which Q-learning with features diverges"),
+    "short-corridor": ("corridor:short_corridor", "Three states that look alike: chance does best"),
+    "mountain-car": ("mountain_car:mountain_car", "Rock a weak car out of a valley"),
+    "cart-pole": ("cart_pole:cart_pole", "Balance a pole by pushing its cart"),
+    "pendulum": ("pendulum:pendulum", "Balance a pendulum with noisy pushes"),
+    "pacman": ("pacman.game:pacman", "Eat the food in a maze, and keep clear of the ghosts"),
+    "trucks": ("trucks:trucks", "Load parcels onto trucks that traffic may delay"),
+    "nim": ("nim:nim", "Two players take sticks from piles; the last stick wins"),
+    "tic-tac-toe": ("tic_tac_toe:tic_tac_toe", "Two players; three in a row wins"),
+    "2048": ("game_2048:game_2048", "Slide and merge tiles"),
+    "tetris": ("tetris.game:tetris", "Place falling pieces to clear lines"),
 }
 
 

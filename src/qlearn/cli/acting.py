@@ -13,7 +13,7 @@ _TABLE_SUFFIXES = ".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"
 
 def names_a_file(policy: Policy, words: list[str]) -> bool:
     """A state that the policy knows wins over a file of that name."""
-    if len(words) > 1 or policy.table.knows(policy.table.parse(words)):
+    if len(words) > 1 or policy.backing.knows(policy.backing.parse(words)):
         return False
     return os.path.isfile(words[0]) or Path(words[0]).suffix.lower() in _TABLE_SUFFIXES  # noqa: PTH113
 
@@ -26,10 +26,10 @@ class Request:
         self._default = RAISE if default is None else policy.actions.parse(default)
 
     def answer_state(self, words: list[str]) -> None:
-        policy, state = self.policy, self.policy.table.parse(words)
+        policy, state = self.policy, self.policy.backing.parse(words)
         action = policy.act(state, default=self._default, steps_left=self._steps_left)
         if self._json:
-            values = policy.values(state) if policy.table.knows(state) else {}
+            values = policy.values(state) if policy.backing.knows(state) else {}
             by_name = {str(name): value for name, value in values.items()}
             output.show_json({"state": state, "action": action, "values": by_name})
         else:

@@ -10,13 +10,11 @@ from typer import Argument, Option
 import qlearn as ql
 from qlearn import catalog
 from qlearn.cli import options as opt
-from qlearn.cli import output
+from qlearn.cli import output, policy_commands
 from qlearn.errors import QlearnError
 
-INTERRUPTED = 130
-
 app = typer.Typer(
-    help="Tabular reinforcement learning and exact solvers.",
+    help="Tabular and linear reinforcement learning and exact solvers.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -36,7 +34,7 @@ def train(
         float | None, Option(help="Expected Sarsa's separate target policy.")
     ] = None,
     initial: Annotated[
-        str | None, Option(help="Starting values: a number or a saved policy.")
+        str | None, Option(help="Starting values: a number, weights or a saved policy.")
     ] = None,
     double: Annotated[bool, Option("--double", help="Keep two estimates.")] = False,
     replay: Annotated[
@@ -46,6 +44,12 @@ def train(
     accumulate: Annotated[
         bool, Option("--accumulate", help="Accumulating traces, not replacing.")
     ] = False,
+    features: opt.Features = None,
+    afterstates: opt.Afterstates = False,
+    symmetry: Annotated[
+        str | None,
+        Option(help="FILE.py:FUNCTION, from a state and action to a pair that is alike."),
+    ] = None,
     steps: Annotated[str | None, opt.count_option("Stop after this many steps.")] = None,
     episodes: Annotated[str | None, opt.count_option("Stop after this many episodes.")] = None,
     seed: Annotated[int | None, Option(help="Fixes every random choice. Default: 0.")] = None,
@@ -62,20 +66,23 @@ def train(
 ) -> None:
     """Learn a policy by acting, and say how good it is. With no budget it stops by itself."""
     output.check_out(out, problem)
-    start = opt.literal(initial)
+    loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
+    linear = opt.features_from(features)
     learner = opt.agent_from(
         agent,
         alpha=opt.setting(alpha),
         epsilon=opt.setting(epsilon),
         temperature=opt.setting(temperature),
         target_epsilon=target_epsilon,
-        initial=ql.Policy.load(start) if isinstance(start, str) else start,
+        initial=opt.initial_from(initial, loaded, linear),
         double=double,
         replay=opt.setting(replay),
         trace=trace,
         accumulate=accumulate,
+        features=linear,
+        afterstates=afterstates,
+        symmetry=opt.from_script(symmetry),
     )
-    loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
     run = ql.train(
         loaded,
         learner,
@@ -86,7 +93,7 @@ def train(
     )
     interrupted = run.stopped == "interrupted"
     if interrupted and out is None:
-        out = _unused_path("interrupted")
+        out = output.unused_path("interrupted")
         print(f"qlearn: saving to {out}; go on with --resume {out}", file=sys.stderr)
     output.save(run, out, quietly=json)
     names = "steps episodes seed stopped"
@@ -95,15 +102,12 @@ def train(
             " value optimal_value score share_tried settled missed_conditions returns lengths q"
         )
     if json:
-        output.show_json({"gamma": loaded.gamma} | output.attributes(run, names))
+        output.show_json(
+            {"gamma": loaded.gamma} | output.attributes(run, names) | output.weights_of(run)
+        )
     elif not interrupted:
         output.show(run)
-    raise typer.Exit(INTERRUPTED if interrupted else 0)
-
-
-def _unused_path(stem: str) -> Path:
-    names = (Path(f"{stem}{f'-{number}' if number else ''}.npz") for number in range(sys.maxsize))
-    return next(path for path in names if not path.exists())
+    raise typer.Exit(output.INTERRUPTED if interrupted else 0)
 
 
 @app.command()
@@ -150,6 +154,7 @@ def evaluate(
         str | None, opt.count_option("How many to sample, where there is no model.")
     ] = None,
     seed: opt.Seed = 0,
+    features: opt.SavedFeatures = None,
     gamma: opt.Gamma = None,
     max_steps: opt.MaxSteps = None,
     masks: opt.Masks = True,
@@ -161,10 +166,11 @@ def evaluate(
     from qlearn.loading import load_policy
 
     loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
+    linear = opt.features_from(features)
     result = ql.evaluate(
         loaded,
-        load_policy(policy),
-        baseline=None if baseline is None else load_policy(baseline),
+        load_policy(policy, loaded, linear),
+        baseline=None if baseline is None else load_policy(baseline, loaded, linear),
         epsilon=epsilon,
         horizon=horizon,
         episodes=opt.literal(episodes),
@@ -206,6 +212,14 @@ def fit(
         str | None, Option(help="Replay the rows through this agent, such as q-learning.")
     ] = None,
     updates: Annotated[str | None, opt.count_option("How many rows to replay.")] = None,
+    features: opt.Features = None,
+    method: Annotated[str | None, Option(help="With features: lspi, fqi or lstd.")] = None,
+    ridge: Annotated[
+        float | None, Option(help="With features: draws the weights toward 0.")
+    ] = None,
+    hold_out: Annotated[
+        float | None, Option(help="With features: the share of episodes kept for the estimate.")
+    ] = None,
     decimal: opt.Decimal = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
@@ -213,6 +227,7 @@ def fit(
 ) -> None:
     """Find a policy from a log of past decisions, and say what the data supports."""
     output.check_out(out, *logs)
+    given = {"method": method, "ridge": ridge, "hold_out": hold_out}
     result = ql.fit(
         logs,
         gamma=gamma,
@@ -223,15 +238,27 @@ def fit(
         agent=opt.agent_from(agent),
         updates=opt.literal(updates),
         decimal=decimal,
+        features=opt.features_from(features),
+        **{name: value for name, value in given.items() if value is not None},
     )
     output.save(result, out, quietly=json)
-    if json:
+    if json and features:
+        names = (
+            "gamma rows episodes value interval logged_value gain method ridge iterations converged"
+        )
+        output.show_json(
+            output.attributes(result, names) | {"policy": None} | output.weights_of(result)
+        )
+    elif json:
         names = "gamma rows episodes value interval logged_value gain gain_interval needs"
         output.show_json(
             output.attributes(result, names) | {"policy": output.policy_as_json(result.policy)}
         )
     else:
         output.show(result)
+
+
+policy_commands.register(app)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a state may be −3
@@ -246,6 +273,11 @@ def act(
     steps_left: Annotated[
         int | None, Option(help="For a policy that was solved with a horizon.")
     ] = None,
+    problem: Annotated[
+        str | None, Option(help="For a policy that needs its problem's code, such as afterstates.")
+    ] = None,
+    features: opt.SavedFeatures = None,
+    settings: opt.Settings = None,
     decimal: opt.Decimal = None,
     out: Annotated[
         Path | None, Option(help="Write the cases, with their actions, to this CSV file.")
@@ -255,7 +287,11 @@ def act(
     """Print a saved policy's action in a state, or for each row of a file."""
     from qlearn.cli import acting
 
-    request = acting.Request(ql.Policy.load(policy), default, steps_left, json)
+    loaded = (
+        None if problem is None else opt.problem_from(problem, None, None, True, True, settings)
+    )
+    saved = ql.Policy.load(policy, problem=loaded, features=opt.features_from(features))
+    request = acting.Request(saved, default, steps_left, json)
     if acting.names_a_file(request.policy, state):
         output.check_out(out, policy, state[0])
         request.answer_cases(Path(state[0]), decimal, out)
@@ -275,7 +311,6 @@ def list_problems(json: opt.Json = False) -> None:
     for name, description in described.items():
         output.show(f"{name:20}{description}")
     output.show(
-        "\nAlso: any Gymnasium id with discrete observations (Taxi-v4, FrozenLake-v1, "
-        "Blackjack-v1),"
+        "\nAlso: any Gymnasium id with discrete actions (Taxi-v4, FrozenLake-v1, CartPole-v1),"
         "\na grid map, a model table, or FILE.py:NAME."
     )

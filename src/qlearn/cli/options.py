@@ -32,6 +32,14 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object instead of t
 Horizon = Annotated[int | None, Option(help="Count only this many steps.")]
 Exploring = Annotated[float, Option(help="The chance of a random action at each step.")]
 Method = Annotated[str | None, Option(help="q-learning, sarsa or expected-sarsa.")]
+Features = Annotated[
+    str | None, Option(help="Linear values: 'Tiles(8, 8)', 'Fourier(3) + Bins(5)' or FILE.py:NAME.")
+]
+SavedFeatures = Annotated[
+    str | None,
+    Option("--features", help="FILE.py:NAME, for a policy that was saved with your own."),
+]
+Afterstates = Annotated[bool, Option("--afterstates", help="Value afterstates, not actions.")]
 Decimal = Annotated[str | None, Option(help="'.' or ',', where a file's numbers leave it open.")]
 
 
@@ -54,36 +62,68 @@ def literal(text: str | None) -> Any:
         return text
 
 
-def setting(text: str | None) -> Any:
-    """A literal, or one of the library's settings written as in Python: `Decay(1, 0,
-    steps=100)`."""
+_SETTINGS = "Decay PerVisit Replay Dyna PrioritisedSweeping CrossEntropy HillClimbing Reinforce"
+_FEATURES = "Tiles Bins Fourier Polynomial RadialBasis NTuples OneHot"
+_UNREADABLE = (
+    ValueError,
+    SyntaxError,
+    TypeError,
+    AttributeError,
+    KeyError,
+    MemoryError,
+    RecursionError,
+)
+
+
+def _built(node: Any, names: str) -> Any:
+    """Calls of the named classes on literals, and sums of them. Nothing else is run."""
     import qlearn
 
-    if text is None or "(" not in text:
-        return literal(text)
-    kinds = {
-        name.lower(): getattr(qlearn, name)
-        for name in ("Decay", "PerVisit", "Replay", "Dyna", "PrioritisedSweeping")
-    }
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return _built(node.left, names) + _built(node.right, names)
+    call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
+    typed = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
+    kind = getattr(qlearn, {name.lower(): name for name in names.split()}[typed.lower()])
+    keywords: Any = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+    return kind(*map(ast.literal_eval, call.args), **keywords)
+
+
+def _read(text: str, names: str, examples: str) -> Any:
     try:
-        call: Any = ast.parse(text.strip().removeprefix("ql."), mode="eval").body
-        keywords = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-        return kinds[call.func.id.lower()](*map(ast.literal_eval, call.args), **keywords)
+        return _built(ast.parse(text.strip(), mode="eval").body, names)
     except QlearnError:
         raise
-    except (
-        ValueError,
-        SyntaxError,
-        TypeError,
-        AttributeError,
-        KeyError,
-        MemoryError,
-        RecursionError,
-    ):
-        raise QlearnError(
-            f"Cannot read {text!r}. Write it like 0.1, 'Decay(1, 0.1, steps=1000)', "
-            "'PerVisit(0.7)' or 'Dyna(10)'."
-        ) from None
+    except _UNREADABLE:
+        raise QlearnError(f"Cannot read {text!r}. Write it like {examples}.") from None
+
+
+def setting(text: str | None) -> Any:
+    """A literal, or one of the library's settings written as in Python."""
+    if text is None or "(" not in text:
+        return literal(text)
+    return _read(text, _SETTINGS, "0.1, 'Decay(1, 0.1, steps=1000)', 'PerVisit(0.7)' or 'Dyna(10)'")
+
+
+def features_from(text: str | None) -> Any:
+    if text is None:
+        return None
+    if ".py" in text:
+        return from_script(text)
+    return _read(text, _FEATURES, "tiles, 'Tiles(8, 8) + Fourier(3)' or FILE.py:NAME")
+
+
+def from_script(text: str | None) -> Any:
+    from qlearn.loading import load_named
+
+    return None if text is None else load_named(text)
+
+
+def initial_from(text: str | None, problem: Any, features: Any) -> Any:
+    """A number, weights, or a saved policy."""
+    from qlearn.loading import load_policy
+
+    start = literal(text)
+    return load_policy(start, problem, features) if isinstance(start, str) else start
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

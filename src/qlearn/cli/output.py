@@ -9,7 +9,9 @@ from typing import Any
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import check_destination
 
-_LONGEST_ARRAY = 1_000_000
+INTERRUPTED = 130
+
+_LONGEST_ARRAY, _MOST_WEIGHTS = 1_000_000, 10_000
 
 
 def check_out(out: Path | None, *inputs: Path | str) -> None:
@@ -19,9 +21,18 @@ def check_out(out: Path | None, *inputs: Path | str) -> None:
 
         check_destination(out)
         export.handles(out)  # refuses a format that it does not write
-        for given in inputs:
-            if out.exists() and Path(given).exists() and out.samefile(given):
-                raise QlearnError(f"--out would overwrite {given}, which is this command's input.")
+        require_not_input(out, *inputs)
+
+
+def require_not_input(out: Path, *inputs: Path | str) -> None:
+    for given in inputs:
+        if out.exists() and Path(given).exists() and out.samefile(given):
+            raise QlearnError(f"--out would overwrite {given}, which is this command's input.")
+
+
+def unused_path(stem: str) -> Path:
+    names = (Path(f"{stem}{f'-{number}' if number else ''}.npz") for number in range(sys.maxsize))
+    return next(path for path in names if not path.exists())
 
 
 def jsonable(value: Any) -> Any:
@@ -69,3 +80,10 @@ def save(result: Any, out: Path | None, quietly: bool) -> None:
         result.save(out)
         if not quietly:
             show(f"Saved to {out}\n")
+
+
+def weights_of(result: Any) -> dict[str, Any]:
+    """For a result on features: its weights by name, or null if they are too many to print."""
+    if not hasattr(result, "weights"):
+        return {}
+    return {"weights": dict(result.weights) if len(result.weights) <= _MOST_WEIGHTS else None}

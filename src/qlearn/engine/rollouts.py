@@ -17,6 +17,7 @@ EPISODE = np.dtype(
         ("total", "f8"),  # the score with no time limit
         ("halfway_total", "f8"),
         ("weight", "f8"),
+        ("last_reward", "f8"),
         ("length", "i8"),
         ("state", "i8"),
         ("action", "i8"),  # chosen, but the world failed to take it
@@ -67,7 +68,7 @@ def roll_out(
     Returns the episode reached, the steps left over, and False if the world failed.
     """
     last_step = max(course.value_steps, course.score_steps)
-    while index < len(episodes) and steps > 0:
+    while index < len(episodes):
         record = episodes[index]
         if record["state"] == FAILED:
             world.reseed(course.seeds[index])
@@ -96,6 +97,7 @@ def roll_out(
             value += weight * reward if length < course.value_steps else 0.0
             score += reward if length < course.score_steps else 0.0
             total += reward
+            record["last_reward"] = reward
             state, action, length = next_state, NO_ACTION, length + 1
             weight, steps = weight * course.gamma, steps - 1
             if length == last_step // 2:
@@ -110,6 +112,8 @@ def roll_out(
         record["terminated"], record["truncated"] = terminated, truncated
         if terminated or truncated or length >= last_step:
             index += 1
+        if steps == 0:
+            break
     return index, steps, True
 
 

@@ -7,11 +7,10 @@ reads and writes a state as a row of 64-bit words, and reports a failure by its 
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 from numba.core import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from qlearn.engine.addresses import address_in, call_at
 from qlearn.engine.arrays import Bools, Floats, Ints, at, wide
 from qlearn.engine.compiler import inline, kernel, part
 from qlearn.engine.episodes import FAILED
@@ -28,16 +27,6 @@ SIGNATURE = types.int64(*[types.int64] * 6)
 """The request, the action, and the addresses of the state, next state, reward and generator."""
 
 
-@intrinsic
-def _call(typing_context: Any, address: Any, arguments: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word, count = ir.IntType(64), len(SIGNATURE.args)
-        function = builder.inttoptr(values[0], ir.FunctionType(word, [word] * count).as_pointer())
-        return builder.call(function, [builder.extract_value(values[1], i) for i in range(count)])
-
-    return types.int64(address, types.UniTuple(types.int64, len(SIGNATURE.args))), generate
-
-
 @inline
 def reseed_generator(words: NDArray[np.uint64], seed: int) -> None:
     for place in range(3):
@@ -48,13 +37,31 @@ def reseed_generator(words: NDArray[np.uint64], seed: int) -> None:
 
 
 @part
-class SimulatorWorld(NamedTuple):
+class Caller(NamedTuple):
+    """The simulator's function, and what it is given."""
+
     function: int
     generator: int
     generator_words: NDArray[np.uint64]
     words_before: NDArray[np.uint64]
-    """The generator before the latest call, so that Python can repeat a call that failed."""
+    """The generator before the latest step, so that Python can repeat one that failed."""
     reward: Floats
+
+    def ask(self, request: int, action: int, row: int, new_row: int) -> int:
+        reward = address_in(self.reward, 0)
+        return int(call_at(self.function, (request, action, row, new_row, reward, self.generator)))
+
+    def mark(self) -> None:
+        for place in range(GENERATOR_WORDS):
+            self.words_before[place] = self.generator_words[place]
+
+    def reseed(self, seed: int) -> None:
+        reseed_generator(self.generator_words, seed)
+
+
+@part
+class SimulatorWorld(NamedTuple):
+    caller: Caller
     width: int
     keys: Ints
     """The states met so far, `width` words each. The row after them receives the next state."""
@@ -64,28 +71,24 @@ class SimulatorWorld(NamedTuple):
     legal: Bools
     has_legal: bool
 
-    def ask(self, request: int, state: int, action: int) -> int:
-        keys, row_bytes = wide(self.keys.ctypes.data), 8 * self.width
-        addresses = keys + state * row_bytes, keys + self.met[0] * row_bytes
-        rest = wide(self.reward.ctypes.data), self.generator
-        return int(_call(self.function, (request, action, *addresses, *rest)))
-
-    def mark(self) -> None:
-        for place in range(GENERATOR_WORDS):
-            self.words_before[place] = self.generator_words[place]
+    def request(self, kind: int, state: int, action: int) -> int:
+        row, new_row = state * self.width, self.met[0] * self.width
+        return self.caller.ask(
+            kind, action, address_in(self.keys, row), address_in(self.keys, new_row)
+        )
 
     def reseed(self, seed: int) -> None:
-        reseed_generator(self.generator_words, seed)
+        self.caller.reseed(seed)
 
     def reset(self) -> int:
-        self.mark()
-        return FAILED if self.ask(RESET, 0, 0) == RAISED else self.number_new_row()
+        self.caller.mark()
+        return FAILED if self.request(RESET, 0, 0) == RAISED else self.number_new_row()
 
     def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
-        self.mark()
-        result = self.ask(STEP, state, action)
+        self.caller.mark()
+        result = self.request(STEP, state, action)
         next_state = self.number_new_row() if result == NO else FAILED if result == RAISED else 0
-        return next_state, self.reward[0], result == YES, False
+        return next_state, self.caller.reward[0], result == YES, False
 
     def number_new_row(self) -> int:
         """The number of the state in the row after those met, which is kept if it is new."""
@@ -117,7 +120,7 @@ class SimulatorWorld(NamedTuple):
     def find_legal(self, state: int) -> bool:
         found = False
         for action in range(self.legal.shape[1]):
-            result = self.ask(LEGAL, state, action)
+            result = self.request(LEGAL, state, action)
             if result == RAISED:
                 return False
             self.legal[state, action] = result == YES
@@ -136,6 +139,6 @@ def renumber(world: SimulatorWorld, states: int) -> bool:
 
 
 @kernel
-def step_once(world: SimulatorWorld, state: int, action: int) -> tuple[int, float, bool, bool]:
+def step_once(world: Any, state: int, action: int) -> tuple[int, float, bool, bool]:
     """For Python to call. From the state FAILED it resets."""
     return (world.reset(), 0.0, False, False) if state == FAILED else world.step(state, action)

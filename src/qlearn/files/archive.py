@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError),

@@ -4,20 +4,27 @@ import abc
 import hashlib
 import math
 import numbers
+import types
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
 import numpy as np
 
 from qlearn import checks
+from qlearn.checks import set_fields
 from qlearn.engine import targets
 from qlearn.engine.arrays import Floats
 from qlearn.engine.exploration import EpsilonGreedy
 from qlearn.errors import QlearnError
+from qlearn.features.kinds import FeatureSet, require_features
+from qlearn.features.sharing import Symmetry
 from qlearn.learning import schedules
 from qlearn.learning.memories import Dyna, Memory, PrioritisedSweeping, Replay
-from qlearn.learning.schedules import PerVisit, Setting, set_fields
+from qlearn.learning.schedules import PerVisit, Setting
 from qlearn.policies.policy import Policy
+from qlearn.policies.weighted import WeightedValues
+from qlearn.problems.problem import optional_function
 
 # Large at first, to carry values back along long episodes; then shrinking, to average out noise.
 DEFAULT_ALPHA = PerVisit(0.85, scale=30)
@@ -25,12 +32,12 @@ DEFAULT_ALPHA = PerVisit(0.85, scale=30)
 DEFAULT_EPSILON = PerVisit(0.5, scale=20)
 
 
-def _frozen_table(name: str, given: Any) -> Floats:
+def _frozen_table(name: str, given: Any, *, or_list: bool = False) -> Floats:
     try:
         table = np.array(given, dtype=float, order="C")
     except (TypeError, ValueError):
-        table = np.zeros(0)
-    if table.ndim != 2:
+        table = np.zeros(())
+    if table.ndim not in (2, 2 - or_list):
         raise QlearnError(f"{name} cannot be {type(given).__name__}: a table is states × actions.")
     if not (table < np.inf).all():
         raise QlearnError(f"{name} holds NaN or +inf.")
@@ -48,6 +55,10 @@ class Agent(abc.ABC):
     double: keep two estimates; one picks the action, and the other values it.
     replay: replayed updates after each real step, or a `Replay`, `Dyna` or `PrioritisedSweeping`.
     trace: λ, for eligibility traces. They are replacing traces unless `accumulate` is set.
+    features: keep weights on these in place of a table; `initial` may then be a list of weights,
+        or a dict of them by name.
+    afterstates: learn the values of afterstates, in place of those of states and actions.
+    symmetry: a function from (state, action) to a pair that is alike; they share one value.
     """
 
     title: ClassVar[str]
@@ -55,11 +66,14 @@ class Agent(abc.ABC):
     alpha: Setting | None = None
     epsilon: Setting | None = None
     temperature: Setting | None = None
-    initial: float | Floats | Policy = 0.0
+    initial: float | Floats | Mapping[str, float] | Policy = 0.0
     double: bool = False
     replay: int | Memory = 0
     trace: float = 0.0
     accumulate: bool = False
+    features: FeatureSet | None = None
+    afterstates: bool = False
+    symmetry: Symmetry | None = None
 
     def __post_init__(self) -> None:
         if self.epsilon is not None and self.temperature is not None:
@@ -67,8 +81,10 @@ class Agent(abc.ABC):
         initial = self.initial
         if isinstance(initial, numbers.Real):
             initial = checks.number("initial", initial)
+        elif isinstance(initial, Mapping):
+            initial = {str(k): checks.number(f"The weight of {k!r}", x) for k, x in initial.items()}
         elif not isinstance(initial, Policy):
-            initial = _frozen_table("initial", initial)
+            initial = _frozen_table("initial", initial, or_list=True)
         replay = self.replay if isinstance(self.replay, Memory) else Replay(self.replay).updates
         set_fields(
             self,
@@ -80,7 +96,15 @@ class Agent(abc.ABC):
             replay=replay,
             trace=checks.number("trace", self.trace, 0, 1),
             accumulate=checks.flag("accumulate", self.accumulate),
+            features=None if self.features is None else require_features(self.features),
+            afterstates=checks.flag("afterstates", self.afterstates),
+            symmetry=optional_function("symmetry", self.symmetry),
         )
+        if self.symmetry is not None and (self.features is not None or self.afterstates):
+            raise QlearnError(
+                "A symmetry makes a table's pairs share values. Features and afterstates already "
+                "say what is shared: build the symmetry into them."
+            )
         if self.trace > 0 and self.on_policy and isinstance(replay, Dyna) and replay.explore:
             raise QlearnError(
                 "An on-policy trace needs the agent's own actions, and explore=True takes others."
@@ -151,6 +175,10 @@ class Agent(abc.ABC):
 
 
 def _comparable(value: Any) -> Any:
+    if isinstance(value, Policy) and isinstance(value.backing, WeightedValues):
+        return _comparable(value.backing.weights)
+    if isinstance(value, dict):
+        return tuple(sorted(value.items()))
     if isinstance(value, Policy):
         return _comparable(value.table.q), value.table.choices.tobytes()
     if isinstance(value, np.ndarray):
@@ -160,7 +188,9 @@ def _comparable(value: Any) -> Any:
 
 def _brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        return f"<{value.shape[0]}×{value.shape[1]} table>"
+        return f"<{'×'.join(map(str, value.shape))} {'table' if value.ndim == 2 else 'weights'}>"
+    if isinstance(value, types.FunctionType):
+        return value.__name__
     return "<policy>" if isinstance(value, Policy) else repr(value)
 
 

@@ -25,7 +25,7 @@ class AveragingJudge:
             samples[:] = 0
         tried = workspace.visits() > 0
         samples += tried
-        average[tried] += (workspace.by_pair("q")[tried] - average[tried]) / samples[tried]
+        average[tried] += (workspace.held_values()[tried] - average[tried]) / samples[tried]
 
     def assess(self, latest: Round) -> Opinion | None:
         workspace = self._workspace

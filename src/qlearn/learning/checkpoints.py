@@ -9,24 +9,33 @@ import numpy as np
 from qlearn.engine import table
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.errors import QlearnError
+from qlearn.features import storing
+from qlearn.features.kinds import FeatureSet
+from qlearn.features.space import Space
 from qlearn.files import archive
 from qlearn.files.archive import Section
 from qlearn.files.atomic import PathLike
 from qlearn.learning.agents import AGENTS, Agent
+from qlearn.learning.assembly import (
+    keeping_for,
+    milestones_for,
+    pilot_for,
+    sampler_for,
+    workspace_for,
+)
+from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.memories import Dyna, PrioritisedSweeping, Replay
-from qlearn.learning.pilot import Logbook, Pilot
 from qlearn.learning.schedules import Decay, PerVisit
-from qlearn.learning.settling import Milestones
 from qlearn.learning.trainer import Trainer
 from qlearn.learning.workspace import Workspace
 from qlearn.policies.policy import Policy
-from qlearn.policies.value_table import ValueTable
 from qlearn.problems.labels import Labels
 from qlearn.problems.problem import Problem
 
 Sections = dict[str, Section]
 _SETTINGS = {kind.__name__: kind for kind in (Decay, PerVisit, Replay, Dyna, PrioritisedSweeping)}
 _SECTIONS = "run", "agent", "initial", "target_policy"
+_CODE = "a function"
 
 
 def capture(trainer: Trainer, seed: int, world: Any) -> Sections:
@@ -43,6 +52,9 @@ def capture(trainer: Trainer, seed: int, world: Any) -> Sections:
         "agent": workspace.agent,
         "states": index.labels() if index.grows else None,
         "world": world,
+        "space": workspace.basis.space.to_json()
+        if isinstance(workspace, FeatureWorkspace)
+        else None,
         "milestones": trainer.milestones.notes,
         "pilot": None if trainer.pilot is None else dataclasses.asdict(trainer.pilot.log),
     }
@@ -56,7 +68,13 @@ def for_file(sections: Sections) -> Sections:
     stored.facts["method"] = next(name for name, kind in AGENTS.items() if isinstance(agent, kind))
     for name, value in agent.settings().items():
         if isinstance(value, Policy):
-            sections[name] = value.table.to_section()
+            sections[name] = value.backing.to_section()
+        elif isinstance(value, FeatureSet):
+            stored.facts[name] = storing.to_json(value)
+        elif isinstance(value, dict):
+            stored.facts[name] = {"kind": "dict", "weights": value}
+        elif callable(value):
+            stored.facts[name] = _CODE
         elif isinstance(value, np.ndarray):
             stored.arrays[name] = value
         elif dataclasses.is_dataclass(value):
@@ -66,7 +84,21 @@ def for_file(sections: Sections) -> Sections:
     return sections | {"agent": stored}
 
 
-def _from_file(path: PathLike) -> Section:
+def _setting_from(name: str, stored: Any, given: Agent | None) -> Any:
+    """A file holds no code, so functions come from the agent that is `given`."""
+    if given is None and (stored == _CODE or (name == "features" and storing.holds_code(stored))):
+        raise QlearnError(f"That run's {name} used a function. Give its agent again to resume it.")
+    if stored == _CODE:
+        return getattr(given, name) or repr  # any function will differ from None
+    if name == "features":
+        return storing.from_json(stored, given.features if given else None)
+    if isinstance(stored, dict):
+        kind = stored.pop("kind")
+        return stored["weights"] if kind == "dict" else _SETTINGS[kind](**stored)
+    return stored
+
+
+def _from_file(path: PathLike, problem: Problem, given: Agent | None) -> Section:
     sections = archive.read(path, _SECTIONS)
     if "run" not in sections:
         raise QlearnError(
@@ -75,9 +107,11 @@ def _from_file(path: PathLike) -> Section:
         )
     run, stored = sections.pop("run"), sections.pop("agent")
     method = AGENTS[stored.facts.pop("method")]
-    settings: dict[str, Any] = {n: Policy(ValueTable.from_section(s)) for n, s in sections.items()}
-    for name, value in stored.facts.items():
-        settings[name] = _SETTINGS[value.pop("kind")](**value) if isinstance(value, dict) else value
+    settings = {name: _setting_from(name, value, given) for name, value in stored.facts.items()}
+    for name, section in sections.items():
+        weighted = section.facts["kind"] == "weights"
+        features = settings.get("features")
+        settings[name] = Policy.from_section(section, problem if weighted else None, features)
     settings.update(stored.arrays)
     run.facts["agent"] = method(**settings)
     if run.facts["states"] is not None:
@@ -96,46 +130,34 @@ def resume(
     """A trainer where the saved run stopped, and the run's seed."""
     guard = contextlib.nullcontext if isinstance(saved, dict) else lambda: archive.blaming(saved)
     with guard():
-        run = saved["run"] if isinstance(saved, dict) else _from_file(saved)
+        run = saved["run"] if isinstance(saved, dict) else _from_file(saved, problem, agent)
         facts = run.facts
         _require_same(facts, problem, agent, seed)
         _require_more(run, steps, episodes)
-    sampler = problem.sampler(facts["seed"])
+        space = Space.from_json(facts["space"]) if facts.get("space") else None
+    agent, seed = facts["agent"], facts["seed"]
+    keeping = keeping_for(problem, agent, space)
+    sampler, rows = sampler_for(problem, agent, keeping, seed)
     with guard():
         arrays = {name: array.copy() for name, array in run.arrays.items()}
         index, legal = sampler.index, arrays.pop("legal")
         if index.grows:
             index.admit(facts["states"])
         index.legal[: len(legal)] &= legal
-        scouting = "scouting" in arrays
-        workspace = Workspace(
-            facts["agent"],
-            problem.gamma,
-            index,
-            problem.actions,
-            facts["seed"],
-            scouting=scouting,
-            arrays=arrays,
+        workspace = workspace_for(
+            problem, agent, keeping, sampler, rows, seed, "scouting" in arrays, arrays
         )
         _require_in_range(workspace)
         _review(workspace)
-        milestones, pilot = (
-            Milestones(workspace, [list(note) for note in facts["milestones"]]),
-            None,
-        )
+        milestones = milestones_for(workspace, [list(note) for note in facts["milestones"]])
+        pilot = None
         if facts["pilot"] is not None or (steps is None and episodes is None):
-            log = (
-                Logbook(**facts["pilot"])
-                if facts["pilot"]
-                else Logbook(costly=not sampler.compiled)
-            )
-            pilot = Pilot(workspace, problem.max_steps, log)
-    now = workspace.position
-    if not sampler.restore(
-        facts["world"], None if now["action"] == NO_ACTION else int(now["state"])
-    ):
-        workspace.abandon_episode()
-    return Trainer(problem, sampler, workspace, milestones, pilot), facts["seed"]
+            pilot = pilot_for(problem, sampler, workspace, seed, facts["pilot"])
+        now = workspace.position
+        state = None if now["action"] == NO_ACTION else int(now["state"])
+        if not sampler.restore(facts["world"], state):
+            workspace.abandon_episode()
+    return Trainer(problem, sampler, workspace, milestones, pilot), seed
 
 
 def _require_same(
@@ -173,6 +195,8 @@ def _require_in_range(workspace: Workspace) -> None:
     by_name |= dict.fromkeys(("tried_pairs", "queued_pairs"), pairs)
     by_name |= dict.fromkeys(("first_of_pair", "first_into_state"), outcomes)
     by_name |= dict.fromkeys(("visits", "state_visits", "stored", "pair_counts"), 2**62)
+    by_name |= workspace.index_limits()
+    by_field["cell"] = by_name.get("cell", 0)
     by_name["batched"] = len(arrays.get("batch", ()))
     for name, array in arrays.items():
         indices = [(array, by_name[name], 0)] if name in by_name else []

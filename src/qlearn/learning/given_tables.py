@@ -1,5 +1,7 @@
 """The tables that an agent's settings may hold, fitted to a problem's rows and columns."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from qlearn.engine.arrays import Bools, Floats
@@ -21,9 +23,11 @@ def _require_shape(name: str, table: Floats, index: StateIndex) -> None:
 
 
 def starting_values(
-    initial: Floats | Policy, index: StateIndex, actions: Labels
+    initial: Floats | Mapping[str, float] | Policy, index: StateIndex, actions: Labels
 ) -> tuple[Floats, Bools]:
     """Values for the index's rows so far, and which of them say something."""
+    if isinstance(initial, Mapping):
+        raise QlearnError("initial gives weights by name, and this agent keeps a table.")
     if isinstance(initial, Policy):
         table = initial.table
         rows, columns = table.rows_of(index.labels()), table.columns_in(actions)

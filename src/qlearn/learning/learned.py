@@ -5,6 +5,7 @@ import numpy as np
 from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.engine.bellman import STOP
 from qlearn.policies.policy import Policy
+from qlearn.policies.shared_values import SharedValues
 from qlearn.policies.value_table import UNKNOWN, ValueTable, first_best
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
@@ -19,16 +20,15 @@ def finished_policy(
     visits: Ints,
     informed: Bools,
     solved: Ints | None = None,
+    shared: SharedValues | None = None,
 ) -> Policy:
     """Greedy among the `informed` pairs: an untried action's starting value says nothing.
 
     `solved` holds choices that a solver made from these values, with their ties already broken.
     """
     informed = informed & (q > -np.inf)
-    if isinstance(problem, MDP):
-        informed[problem.terminal] = (
-            True  # nothing is at stake there, so there is nothing to refuse
-        )
+    if problem is not None and isinstance(problem.rules, MDP):
+        informed[problem.rules.terminal] = True  # nothing is at stake, so nothing is refused
     choices = first_best(q, informed)
     if solved is not None:
         choices = np.where(solved == UNKNOWN, choices, solved)
@@ -43,4 +43,5 @@ def finished_policy(
     untried = ~informed & (q > -np.inf)
     if problem is None:
         return Policy(ValueTable(states, actions, q, choices, visits, untried))
-    return Policy(ValueTable.on(problem, states, q, choices, visits=visits, untried=untried))
+    rest = {"visits": visits, "untried": untried, "shared": shared}
+    return Policy(ValueTable.on(problem, states, q, choices, **rest))

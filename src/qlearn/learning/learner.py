@@ -12,9 +12,15 @@ from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.remote import Remote
 from qlearn.engine.table import MAX_ACTIONS
 from qlearn.errors import QlearnError
+from qlearn.features.basis import Basis
+from qlearn.features.defaults import space_from_bounds
+from qlearn.features.own import OneHot
+from qlearn.features.sharing import Sharing
 from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.assembly import Keeping, keeping_for, milestones_for, workspace_of
+from qlearn.learning.feature_workspace import FeatureWorkspace, ring_slots
 from qlearn.learning.learned import finished_policy
-from qlearn.learning.workspace import Workspace
+from qlearn.learning.ring import Ring
 from qlearn.policies.policy import Policy
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.mdp import MDP
@@ -54,21 +60,45 @@ class Learner:
             self.gamma = checks.number("gamma", DEFAULT_GAMMA if gamma is None else gamma, 0, 1)
         else:
             self.actions, self.gamma = self.problem.actions, self.problem.gamma
-        legal = self.problem.legal.copy() if isinstance(self.problem, MDP) else None
-        listed = None if self.problem is None else self.problem.states
-        self._index = StateIndex(listed, len(self.actions), legal)
-        self._workspace = Workspace(
-            self.agent, self.gamma, self._index, self.actions, checks.seed(seed)
+        self._keeping, seed = self._keeping_of(self.agent), checks.seed(seed)
+        model = self.problem and self.problem.rules
+        self._ring, rows = None, None
+        if isinstance(self._keeping, Basis) and not isinstance(model, MDP):
+            self._ring = Ring(self._keeping, ring_slots(self.agent))
+            self._index, rows = self._ring.index, self._ring.sheet.rows
+        else:
+            legal = model.legal.copy() if isinstance(model, MDP) else None
+            self._index = StateIndex(model.states if model else None, len(self.actions), legal)
+            rows = self._keeping.model_rows if isinstance(self._keeping, Basis) else None
+        common = self.agent, self.gamma, self._index, self.actions, seed
+        sheet, turns = (
+            self._ring.sheet if self._ring else None,
+            bool(self.problem and self.problem.takes_turns),
         )
+        self._workspace = workspace_of(self._keeping, rows, sheet, common, takes_turns=turns)
+        self._growth = milestones_for(self._workspace) if isinstance(self._keeping, Basis) else None
         self._remote = Remote(self._workspace.life)
         self._rows, self._labels = self._index.rows, tuple(self.actions)
         self._columns = {label: column for column, label in enumerate(self.actions)}
         self._restricted: set[int] = set()
         self._here, self._promised = _NOWHERE, NO_ACTION
 
+    def _keeping_of(self, agent: Agent) -> Keeping:
+        if self.problem is not None:
+            return keeping_for(self.problem, agent)
+        if agent.afterstates:
+            raise QlearnError(
+                "Afterstates come from a problem's after, so give the Learner a problem."
+            )
+        if agent.symmetry is not None or agent.features == OneHot():
+            return Sharing(None, self.actions, False, agent.symmetry)
+        if agent.features is None:
+            return None
+        return Basis(agent.features, space_from_bounds(agent.features), self.actions)
+
     def act(self, state: Label, mask: Any = None) -> Label:
         """The action to take now, exploration included."""
-        row = self._row(state, mask)
+        row = self._row(state, mask) if self._ring is None else self._ring.glance(state, mask)
         action, self._promised = self._promised, NO_ACTION
         if action == NO_ACTION or row != self._here:
             action = self._remote.begin(row)
@@ -101,9 +131,10 @@ class Learner:
                 f"terminated and truncated must be True or False, not {terminated!r} and "
                 f"{truncated!r}."
             )
-        row = self._row(state, mask)
+        locate = self._row if self._ring is None else self._ring.keep
+        row = locate(state, mask)
         column = self._column(action, row)
-        next_row = row if terminated else self._row(next_state, next_mask)
+        next_row = row if terminated else locate(next_state, next_mask)
         given = next_action is not None and not terminated
         next_column = self._column(next_action, next_row) if given else NO_ACTION
         if row != self._here and self._here != _NOWHERE:  # a reset that was not announced
@@ -117,6 +148,8 @@ class Learner:
         self._promised = NO_ACTION if over or given else promised
         if not math.isfinite(new):
             raise self._workspace.divergence()
+        if self._growth is not None and self._workspace.steps >= self._growth.next_step():
+            self._growth.pass_one(None)
         if full:
             self._make_room()
         return Update(old, target, new)
@@ -154,7 +187,9 @@ class Learner:
             column = self._columns[action]
         except (KeyError, TypeError):
             column = self.actions.index(action)
-        if row in self._restricted and not self._index.legal[row, column]:
+        if self._ring is not None:
+            self._ring.require_legal(row, column, action)
+        elif row in self._restricted and not self._index.legal[row, column]:
             raise QlearnError(f"Action {action!r} is illegal in state {self._index.label(row)!r}.")
         return column
 
@@ -173,26 +208,45 @@ class Learner:
     @property
     def states(self) -> Labels:
         """The order of the rows of `q`."""
+        self._require_table()
         return self._index.labels()
+
+    def _require_table(self) -> None:
+        if self._ring is not None:
+            raise QlearnError(
+                "This learner keeps weights, not a table. See its policy's weights and values."
+            )
 
     @property
     def q(self) -> Floats:
         """A copy of the values: states × actions, −inf where illegal."""
+        if isinstance(self._keeping, Basis):
+            return self.policy.table.q
         q = self._workspace.values()
-        if isinstance(self.problem, MDP):
-            q[self.problem.terminal] = 0.0
+        if self.problem is not None and isinstance(model := self.problem.rules, MDP):
+            q[model.terminal] = 0.0
         return q
 
     @property
     def visits(self) -> Ints:
+        if isinstance(self._keeping, Basis):
+            raise QlearnError("With features, no visits to pairs are counted.")
         return self._workspace.visits()
 
     @property
     def policy(self) -> Policy:
         """The greedy policy as it stands; later learning does not change it."""
-        visits = self.visits
-        informed = self._workspace.informed(visits)
-        return finished_policy(self.problem, self.states, self.actions, self.q, visits, informed)
+        workspace = self._workspace
+        if isinstance(workspace, FeatureWorkspace):
+            return workspace.policy(workspace.weights().copy())
+        table = (
+            self.states,
+            self.actions,
+            self.q,
+            (visits := self.visits),
+            workspace.informed(visits),
+        )
+        return finished_policy(self.problem, *table, None, workspace.shared_values())
 
     def __repr__(self) -> str:
         return (

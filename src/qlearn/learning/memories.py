@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 
 from qlearn import checks
-from qlearn.learning.schedules import set_fields
+from qlearn.checks import set_fields
 
 MAX_UPDATES = 1_000_000
 

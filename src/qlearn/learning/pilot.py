@@ -63,9 +63,9 @@ class Pilot:
         self._workspace, self._max_steps, self.log = workspace, max_steps or NEVER, log
         self._patience = COSTLY_STEPS if log.costly else CHEAP_STEPS
         agent = workspace.agent
-        solvable = (
-            isinstance(agent, QLearning) and agent.alpha is None and "outcomes" in workspace.arrays
-        )
+        plain = type(workspace) is Workspace and not workspace.takes_turns
+        counted = plain and "outcomes" in workspace.arrays
+        solvable = counted and isinstance(agent, QLearning) and agent.alpha is None
         self.judge: AveragingJudge | ModelJudge = (ModelJudge if solvable else AveragingJudge)(
             workspace
         )
@@ -92,6 +92,9 @@ class Pilot:
         if log.turn % 2 == 1 and workspace.gamma < 1:
             longest = min(longest, int(10 / (1 - workspace.gamma)))
         workspace.position["max_steps"] = min(self._max_steps, longest)
+
+    def examine(self) -> None:
+        """The slow part of ending a turn, which Ctrl-C may cut short. This pilot has none."""
 
     def end_turn(self) -> None:
         log = self.log

@@ -13,6 +13,7 @@ from qlearn.files.atomic import PathLike
 from qlearn.learning import checkpoints, trainer
 from qlearn.learning.conditions import missed_conditions
 from qlearn.learning.learned import finished_policy
+from qlearn.learning.pilot import Pilot
 from qlearn.learning.settling import Verdict
 from qlearn.learning.trainer import Trainer
 from qlearn.policies import export
@@ -53,7 +54,8 @@ class Run:
         self.returns: Floats = workspace.life.returns[: self.episodes].copy()
         self.lengths: Ints = workspace.life.lengths[: self.episodes].copy()
         self._trainer, self._workspace = finished, workspace
-        self._pilot = finished.pilot if stopped in (trainer.SETTLED, trainer.LIMIT) else None
+        piloted = stopped in (trainer.SETTLED, trainer.LIMIT)
+        self._pilot = finished.pilot if piloted and isinstance(finished.pilot, Pilot) else None
         # Taken now, because evaluating an environment goes on to use its random numbers.
         self._world = finished.sampler.snapshot()
 
@@ -68,8 +70,8 @@ class Run:
         q = self._workspace.values()
         if self._pilot is not None:
             self._pilot.judge.refine(q)
-        if isinstance(self.problem, MDP):
-            q[self.problem.terminal] = 0.0
+        if isinstance(model := self.problem.rules, MDP):
+            q[model.terminal] = 0.0
         return q
 
     @functools.cached_property
@@ -80,9 +82,8 @@ class Run:
     def policy(self) -> Policy:
         informed = self._workspace.informed(self.visits)
         solved = None if self._pilot is None else self._pilot.judge.solved_choices()
-        return finished_policy(
-            self.problem, self.states, self.problem.actions, self.q, self.visits, informed, solved
-        )
+        table = self.states, self.problem.actions, self.q, self.visits, informed
+        return finished_policy(self.problem, *table, solved, self._workspace.shared_values())
 
     @functools.cached_property
     def evaluation(self) -> "Evaluation":
@@ -90,7 +91,9 @@ class Run:
         from qlearn.planning.evaluation import evaluate, sample
         from qlearn.planning.sampled import DEFAULT_STEPS, Plan
 
-        if self.problem.costly_steps:  # the report should not cost far more than the learning
+        if (
+            self.problem.costly_steps and not self.problem.takes_turns
+        ):  # the report should not cost far more than the learning
             steps = min(max(self.steps, _FEWEST_EVALUATED_STEPS), DEFAULT_STEPS)
             return sample(self.problem, self.policy, None, Plan(0.0, None, None, self.seed, steps))
         return evaluate(self.problem, self.policy, seed=self.seed)
@@ -106,28 +109,32 @@ class Run:
     @functools.cached_property
     def optimal_value(self) -> float | None:
         """None without a model."""
-        if not isinstance(self.problem, MDP):
+        if not isinstance(model := self.problem.rules, MDP):
             return None
+        if self.problem.takes_turns:
+            from qlearn.planning.minimax import solve_game
+
+            return solve_game(self.problem).value
         from qlearn.planning.solution import value_at_start
 
         with warnings.catch_warnings(action="ignore", category=QlearnWarning):
-            return value_at_start(self.problem)
+            return value_at_start(model)
 
     @functools.cached_property
     def _pairs(self) -> int:
         """The legal pairs that can be reached or, without a model, that were met."""
-        if isinstance(self.problem, MDP):
+        if isinstance(model := self.problem.rules, MDP):
             from qlearn.planning.exact import reachable
             from qlearn.planning.models import model_of
 
-            states = reachable(model_of(self.problem), self.problem)
+            states = reachable(model_of(model), model)
         else:
             states = self._workspace.arrays["met"][: len(self.states)]
         return int(np.count_nonzero(self.q[states] > -np.inf))
 
     @property
     def share_tried(self) -> float:
-        return np.count_nonzero(self.visits) / max(self._pairs, 1)
+        return min(1.0, np.count_nonzero(self.visits) / max(self._pairs, 1))
 
     @functools.cached_property
     def _verdict(self) -> Verdict | None:
@@ -155,7 +162,7 @@ class Run:
             self.policy.save(path)
         else:
             sections = checkpoints.for_file(self.checkpoint())
-            archive.write(path, {"policy": self.policy.table.to_section(), **sections})
+            archive.write(path, {"policy": self.policy.backing.to_section(), **sections})
 
     def describe_stop(self) -> str:
         solved = self._pilot is not None and self._pilot.judge.solved_choices() is not None
@@ -198,17 +205,18 @@ class Run:
             facts += [("Score", self.evaluation.describe_score()), *self.evaluation.caveats()]
         except QlearnError as error:
             facts.append(("No figure", str(error)))
-        among = "that can be reached" if isinstance(self.problem, MDP) else "in the states met"
-        facts.append(
-            (
-                "Tried",
-                f"{text.percent(self.share_tried)} of the {text.count(self._pairs, 'pair')} "
-                f"{among}",
-            )
+        title = f"{self.agent!r} on {self.problem!r}"
+        return text.report(title, facts + self._facts_of_learning(), *self._pictures())
+
+    def _facts_of_learning(self) -> list[tuple[str, str]]:
+        among = (
+            "that can be reached" if isinstance(self.problem.rules, MDP) else "in the states met"
         )
-        facts.append(("Settled", self._describe_settling()))
+        tried = f"{text.percent(self.share_tried)} of the {text.count(self._pairs, 'pair')} {among}"
+        facts = [("Tried", tried), ("Settled", self._describe_settling())]
         theory = [f"a condition is missed: {fault}" for fault in self.missed_conditions]
-        facts += [("Convergence", line) for line in theory or ["the settings meet the conditions"]]
+        return facts + [("Convergence", x) for x in theory or ["the settings meet the conditions"]]
+
+    def _pictures(self) -> list[str | None]:
         table = self.policy.table
-        arrows = None if table.layout is None else table.layout.draw(table.choices)
-        return text.report(f"{self.agent!r} on {self.problem!r}", facts, arrows)
+        return [None if table.layout is None else table.layout.draw(table.choices)]

@@ -2,16 +2,11 @@
 
 import functools
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 from qlearn import checks
+from qlearn.checks import set_fields
 from qlearn.engine import schedule
 from qlearn.errors import QlearnError
-
-
-def set_fields(frozen: object, **values: Any) -> None:
-    """Store checked settings in a frozen data class."""
-    vars(frozen).update(values)
 
 
 @dataclass(frozen=True, repr=False)

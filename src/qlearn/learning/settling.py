@@ -8,6 +8,8 @@ from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.errors import DivergenceError
 from qlearn.learning.workspace import Workspace
 from qlearn.policies.value_table import UNKNOWN, first_best
+from qlearn.problems.mdp import MDP
+from qlearn.problems.problem import Problem
 
 SETTLED_SHARE = 0.01
 _FIRST_MILESTONE = 256
@@ -92,9 +94,9 @@ class Milestones:
         choices = self._workspace.by_state(f"choices_{number % 2}", np.int32, UNKNOWN)
         return choices, self._workspace.by_state(f"state_totals_{number % 2}", np.int64)
 
-    def pass_one(self) -> None:
+    def pass_one(self, problem: Problem | None) -> None:
         workspace = self._workspace
-        q, visits = workspace.by_pair("q"), workspace.visits()
+        q, visits = workspace.held_values(), workspace.visits()
         choices, totals = self._snapshot(len(self.notes))
         choices[:], totals[:] = (
             first_best(q, workspace.informed(visits) & (q > -np.inf)),
@@ -102,8 +104,13 @@ class Milestones:
         )
         size = float(np.abs(q).max(where=visits > 0, initial=0.0))
         self.notes.append([workspace.steps, int(workspace.position["terminations"]), size])
+        if workspace.gamma == 1 and not isinstance(problem, MDP):
+            self._require_bounded()
 
-    def require_bounded(self) -> None:
+    def finish(self) -> None:
+        """A last look, when the run stops."""
+
+    def _require_bounded(self) -> None:
         """Without a discount or a model, values far beyond anything seen must be running away."""
         if len(self.notes) < 3:
             return

@@ -10,9 +10,9 @@ from qlearn.engine.episodes import Life, live, live_compiled
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.remote import Remote
 from qlearn.learning.pilot import Pilot
+from qlearn.learning.selector import Selector
 from qlearn.learning.settling import Milestones
 from qlearn.learning.workspace import NEVER, Workspace
-from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler
 from qlearn.views.progress import ProgressBar
@@ -57,7 +57,7 @@ class Trainer:
         sampler: Sampler,
         workspace: Workspace,
         milestones: Milestones,
-        pilot: Pilot | None,
+        pilot: Pilot | Selector | None,
     ) -> None:
         self.problem, self.sampler, self.workspace = problem, sampler, workspace
         self.milestones, self.pilot = milestones, pilot
@@ -75,7 +75,7 @@ class Trainer:
         workspace = self.workspace
         memory = workspace.agent.memory
         if self.sampler.compiled:
-            self._burst = max(1, 4096 // (1 + (memory.updates if memory else 0)))
+            self._burst = max(1, workspace.first_burst // (1 + (memory.updates if memory else 0)))
         try:
             with ProgressBar("Learning", progress) as bar:
                 while (reason := self._reason_to_stop(steps, episodes)) is None:
@@ -109,6 +109,8 @@ class Trainer:
 
     def _advance(self, last_step: int, last_episode: int) -> None:
         workspace, pilot, now = self.workspace, self.pilot, self.workspace.position
+        if pilot is not None and workspace.steps >= pilot.log.turn_ends:
+            pilot.examine()
         with _uninterrupted():
             self._keep_books()
         now["last_episode"] = min(last_episode, len(workspace.life.returns))
@@ -120,7 +122,8 @@ class Trainer:
             return
 
         began = time.perf_counter()
-        self._live(steps)
+        with _uninterrupted() if workspace.calls_back else contextlib.nullcontext():
+            self._live(steps)
         if (seconds := time.perf_counter() - began) > 2 * _BURST_SECONDS:
             self._burst = max(1, self._burst // 4)
         elif steps == self._burst and seconds < _BURST_SECONDS / 2:
@@ -132,9 +135,7 @@ class Trainer:
         workspace = self.workspace
         workspace.make_room()
         if workspace.steps >= self.milestones.next_step():
-            self.milestones.pass_one()
-            if self.problem.gamma == 1 and not isinstance(self.problem, MDP):
-                self.milestones.require_bounded()
+            self.milestones.pass_one(self.problem)
         if self.pilot is not None and workspace.steps >= self.pilot.log.turn_ends:
             self.pilot.end_turn()
 

@@ -5,15 +5,16 @@ import weakref
 
 from qlearn import checks
 from qlearn.errors import QlearnError, QlearnWarning
+from qlearn.features.basis import Basis
 from qlearn.files.atomic import PathLike
 from qlearn.learning import checkpoints
-from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.agents import Agent, QLearning, Sarsa, require_agent
+from qlearn.learning.assembly import Keeping, assemble, keeping_for
+from qlearn.learning.feature_run import FeatureRun
+from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.memories import Dyna
-from qlearn.learning.pilot import Logbook, Pilot, wants_scout
 from qlearn.learning.run import Run
-from qlearn.learning.settling import Milestones
 from qlearn.learning.trainer import ENDLESS, INTERRUPTED, Trainer
-from qlearn.learning.workspace import NEVER, Workspace
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
 
@@ -60,7 +61,11 @@ def train(
 
 
 def result_of(trainer: Trainer, seed: int, stopped: str) -> Run:
-    return Run(trainer, seed, stopped)
+    if stopped != INTERRUPTED:
+        trainer.milestones.finish()
+    return (FeatureRun if isinstance(trainer.workspace, FeatureWorkspace) else Run)(
+        trainer, seed, stopped
+    )
 
 
 def require_an_answer(problem: Problem, steps: int | None, episodes: int | None) -> None:
@@ -80,16 +85,14 @@ def require_an_answer(problem: Problem, steps: int | None, episodes: int | None)
 
 def start(problem: Problem, agent: Agent | None, seed: int, *, self_stopping: bool) -> Trainer:
     """A trainer that has not yet taken a step."""
-    if agent is None:
-        cheap = QLearning(replay=Dyna(0)) if self_stopping else QLearning()
-        agent = QLearning(replay=REPLAY_FOR_COSTLY_STEPS) if problem.costly_steps else cheap
-    sampler = problem.sampler(seed)
-    scouting = self_stopping and wants_scout(agent)
-    workspace = Workspace(
-        agent, problem.gamma, sampler.index, problem.actions, seed, scouting=scouting
-    )
-    workspace.position["max_steps"] = problem.max_steps or NEVER
-    pilot = None
-    if self_stopping:
-        pilot = Pilot(workspace, problem.max_steps, Logbook(costly=not sampler.compiled))
-    return Trainer(problem, sampler, workspace, Milestones(workspace), pilot)
+    keeping = keeping_for(problem, agent or QLearning())
+    agent = agent or _default_agent(problem, keeping, self_stopping)
+    return assemble(problem, agent, keeping, seed, self_stopping=self_stopping)
+
+
+def _default_agent(problem: Problem, keeping: Keeping, self_stopping: bool) -> Agent:
+    if isinstance(keeping, Basis):
+        return Sarsa(trace=0.0 if keeping.afterstates else 0.8)
+    if problem.costly_steps:
+        return QLearning(replay=REPLAY_FOR_COSTLY_STEPS)
+    return QLearning(replay=Dyna(0)) if self_stopping and not problem.takes_turns else QLearning()

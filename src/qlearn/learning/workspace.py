@@ -20,11 +20,13 @@ from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import AGENT, Stream, stream
 from qlearn.engine.rule import CLOCK, Rule
 from qlearn.engine.step import Guide, Memory, Mind
+from qlearn.engine.store import Store
 from qlearn.errors import DivergenceError, QlearnError
 from qlearn.learning import given_tables, schedules
 from qlearn.learning.agents import Agent
 from qlearn.learning.memories import Dyna, Replay
 from qlearn.policies.policy import Policy
+from qlearn.policies.shared_values import SharedValues
 from qlearn.problems.labels import Labels
 from qlearn.problems.samplers import StateIndex
 
@@ -36,6 +38,13 @@ _SCOUTED_EPSILON = schedules.PerVisit(1, scale=20)
 
 
 class Workspace:
+    """For a table. Other stores override how the values are kept."""
+
+    first_burst = 4096
+    """So many updates surely take well under a second."""
+    calls_back = False
+    """Whether compiled code calls Python, where a Ctrl-C could be lost."""
+
     def __init__(
         self,
         agent: Agent,
@@ -45,10 +54,11 @@ class Workspace:
         seed: int,
         *,
         scouting: bool = False,
+        takes_turns: bool = False,
         arrays: dict[str, NDArray[Any]] | None = None,
     ) -> None:
         self.agent, self.gamma, self.index, self.actions = agent, gamma, index, actions
-        self._scouting = scouting
+        self._scouting, self.takes_turns = scouting, takes_turns
         self._target_policy = None
         if (policy := agent.fixed_policy) is not None:
             self._target_policy = given_tables.target_probabilities(policy, index, actions)
@@ -89,8 +99,28 @@ class Workspace:
     def by_state(self, name: str, dtype: DTypeLike = float, fill: float = 0) -> NDArray[Any]:
         return self.array(name, len(self.index), dtype, fill)[: len(self.index)]
 
+    def held_values(self) -> Floats:
+        """States × actions, not to be changed. A state not yet met may show illegal actions."""
+        return self.by_pair("q")
+
     def values(self) -> Floats:
-        return np.where(self.index.legal[: len(self.index)], self.by_pair("q"), -np.inf)
+        return np.where(self.index.legal[: len(self.index)], self.held_values(), -np.inf)
+
+    def shared_values(self) -> SharedValues | None:
+        return None
+
+    def index_limits(self) -> dict[str, int]:
+        """For further arrays that compiled code trusts as indices: what they must lie below."""
+        return {}
+
+    @property
+    def step_size(self) -> schedules.Setting:
+        return self.agent.step_size
+
+    @property
+    def exploration(self) -> schedules.Setting:
+        scouted = self._scouting and self.agent.on_policy
+        return _SCOUTED_EPSILON if scouted else self.agent.exploration
 
     def visits(self) -> Ints:
         states, actions = len(self.index), len(self.actions)
@@ -151,16 +181,23 @@ class Workspace:
             cause = "the problem gave a reward that is not a number"
         elif self.position["largest_reward"] > 1e290:
             cause = f"the problem gave a reward of size {self.position['largest_reward']:g}"
-        elif self.agent.accumulate:
-            cause = "accumulating traces overshoot at this step size; lower alpha or trace"
         else:
-            cause = "the values outgrew float64; look at the initial values and the step size"
+            cause = self.likely_cause()
         return DivergenceError(f"The values stopped being finite by step {self.steps:,}: {cause}.")
+
+    def likely_cause(self) -> str:
+        """Of values that run away although the rewards are sound."""
+        if self.agent.accumulate:
+            return "accumulating traces overshoot at this step size; lower alpha or trace"
+        return "the values outgrew float64; look at the initial values and the step size"
 
     def _first_arrays(self, seed: int) -> dict[str, NDArray[Any]]:
         position = np.zeros(1, POSITION)
         position["action"], position["max_steps"] = NO_ACTION, NEVER
-        arrays: dict[str, NDArray[Any]] = {"rng": stream(seed, AGENT).word, "position": position}
+        return {"rng": stream(seed, AGENT).word, "position": position} | self._starting_values()
+
+    def _starting_values(self) -> dict[str, NDArray[Any]]:
+        arrays: dict[str, NDArray[Any]] = {}
         initial = self.agent.initial
         if not isinstance(initial, float):
             if isinstance(initial, Policy) and self.index.grows:
@@ -176,13 +213,12 @@ class Workspace:
         if index.grows:
             index.reserve(len(index) + 2 * SPARE_ROWS)
         states = len(index.legal)
-        exploration = _SCOUTED_EPSILON if self._scouting and agent.on_policy else agent.exploration
         rule = Rule(
             self._store(states),
             agent.engine_target(self._target_policy),
-            self.gamma,
-            schedules.for_engine(agent.step_size),
-            schedules.for_engine(exploration),
+            -self.gamma if self.takes_turns else self.gamma,
+            schedules.for_engine(self.step_size),
+            schedules.for_engine(self.exploration),
             EpsilonGreedy(0.0) if agent.temperature is None else Softmax(1.0),
             Stream(self.array("rng", 1, np.uint64)),
             self.array("clock", 1, CLOCK),
@@ -208,7 +244,7 @@ class Workspace:
             cells, self.array(f"{name}_rankings", rows, table.RANKING), len(self.actions)
         )
 
-    def _store(self, states: int) -> table.Table | table.DoubleTable:
+    def _store(self, states: int) -> Store:
         fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
         sides = 2 if self.agent.double else 1
         visits = self.array("visits", sides * states * len(self.actions), np.int64)

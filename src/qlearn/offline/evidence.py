@@ -16,17 +16,26 @@ from qlearn.planning.counted import Counts
 FEWEST_EPISODES = 40
 """With fewer episodes than this, rows are held out instead of whole episodes."""
 
+NO_ENDING = (
+    "No episode in the log ends, so with gamma = 1 values have no limit. Use a gamma below 1."
+)
 
-def hold_out(log: Log, seed: int) -> Bools:
-    """About half of the rows, chosen without a look at what came of them."""
+
+def hold_out(log: Log, seed: int, share: float | None = None) -> Bools:
+    """About a `share` of the rows, chosen without a look at what came of them. By default it is
+    half, of each pair's rows if episodes are few."""
     rng = stream(seed, WORLD)
     if (
         log.first_rows is not None
         and log.episode_keys is not None
         and len(log.first_rows) >= FEWEST_EPISODES
     ):
-        held = scramble(log.episode_keys.astype(np.uint64) + rng.word) >> np.uint64(63)
-        return np.repeat(held.astype(bool), np.diff(log.first_rows, append=len(log)))
+        draws = scramble(log.episode_keys.astype(np.uint64) + rng.word)
+        held = draws >= np.uint64(min(2**64 - 1, int((1 - (share or 0.5)) * 2**64)))
+        if share is None or not held.all():
+            return np.repeat(held, np.diff(log.first_rows, append=len(log)))
+    if share is not None:
+        return np.random.default_rng(seed).permutation(len(log)) < share * len(log)
     held_out = np.zeros(len(log), bool)
     waiting = np.full(len(log.states) * len(log.actions), -1, np.int8)
     tally.deal(log.state.astype(np.int64) * len(log.actions) + log.action, waiting, rng, held_out)

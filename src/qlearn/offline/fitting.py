@@ -19,7 +19,9 @@ from qlearn.offline.result import Basis, Fit
 from qlearn.policies.value_table import UNKNOWN
 
 if TYPE_CHECKING:
+    from qlearn.features.kinds import FeatureSet
     from qlearn.learning.agents import Agent
+    from qlearn.offline.linear_result import LinearFit
 
 FEWEST_ROWS_TO_SPLIT = 20
 _LONE_SHARE = 0.8
@@ -31,12 +33,14 @@ def fit(
     gamma: float,
     columns: Mapping[str, Any] | None = None,
     bins: Bins = None,
+    features: "FeatureSet | None" = None,
     seed: int = 0,
     caution: float = 1.0,
     agent: "Agent | None" = None,
     updates: int | None = None,
     decimal: str | None = None,
-) -> Fit:
+    **least_squares: Any,
+) -> "Fit | LinearFit":
     """Choose a policy on half of a log's episodes, and estimate its value on the other half.
 
     log: a path, a data frame, a dict of columns, or a list of them.
@@ -45,8 +49,25 @@ def fit(
     caution: scales the evidence needed to depart from the log's usual action; 0 needs none.
     agent: replay the rows through this agent, for so many `updates`, instead of solving.
     decimal: "." or ",", where the numbers themselves leave it open.
+    features: fit weights on these by least squares, in place of a table. It also takes:
+        method: "lspi", "fqi", or "lstd" for the values of `policy` (by default the log's own).
+        ridge: how strongly weights are drawn toward 0; by default as little as will do.
+        hold_out: the share of episodes kept for the estimate; with 0 there is none.
+        legal: a function (state, action) that says which actions are allowed.
     """
     gamma, seed = checks.number("gamma", gamma, 0, 1), checks.seed(seed)
+    if features is not None:
+        from qlearn.offline.linear_fit import fit_features
+
+        if bins is not None or agent is not None or updates is not None or caution != 1:
+            raise QlearnError("bins, caution, agent and updates are for a table, not for features.")
+        return fit_features(log, gamma, features, columns, decimal, seed, **least_squares)
+    for name in least_squares:
+        if name in ("method", "policy", "ridge", "hold_out", "legal"):
+            raise QlearnError(
+                f"{name} is for least squares: give features too, such as ql.Tiles()."
+            )
+        raise TypeError(f"fit() got an unexpected keyword argument {name!r}")
     caution, updates = (
         checks.number("caution", caution, 0),
         checks.optional_whole("updates", updates),
@@ -102,14 +123,12 @@ def _require_usable(log: Log, gamma: float) -> None:
         raise QlearnError(
             f"Nearly every state in {log.name} occurs once ({len(log.states):,} states in "
             f"{len(log):,} "
-            f"rows), so there is nothing to compare. Group numbers with bins{example}, or leave "
+            f"rows), so there is nothing to compare. Group numbers with bins{example}, use "
+            "features, or leave "
             "identifiers out of the state."
         )
     checks.whole("The number of actions", len(log.actions), 1, MAX_ACTIONS)
     size = f"A table of {len(log.states):,} states and {len(log.actions):,} actions"
     checks.fits_in_memory(size, 160 * len(log.states) * len(log.actions))
     if gamma == 1 and not log.terminated.any():
-        raise QlearnError(
-            "No episode in the log ends, so with gamma = 1 values have no limit. Use a gamma "
-            "below 1."
-        )
+        raise QlearnError(evidence.NO_ENDING)

@@ -1,14 +1,15 @@
 """A log of decisions as arrays, in the order that things happened."""
 
 import numbers
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from qlearn import checks
 from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.randomness import scramble
 from qlearn.errors import QlearnError
 from qlearn.files.columns import BLANK, Coded, Columns, Kind
 from qlearn.files.roles import Roles
@@ -47,54 +48,104 @@ class Log:
         return len(self.state)
 
 
+class LogReader:
+    """Opens the tables and finds their columns. `names` are the state's."""
+
+    def __init__(self, source: Any, columns: Mapping[str, Any] | None) -> None:
+        roles = Roles(("action", "reward", "terminated"), ("truncated", "episode", "time"), columns)
+        sources = source if isinstance(source, list | tuple) else [source]
+        if not sources:
+            raise QlearnError("There is no log to read: the list is empty.")
+        self._tables = tables = [roles.open(one) for one in sources]
+        self.names = roles.state_names(tables[0])
+        self._found = [roles.singles(table) | roles.states(table, self.names) for table in tables]
+        _require_alike(tables, self._found)
+        self._mapped = columns or ()
+
+    def read(self, numeric_parts: Iterable[int], decimal: str | None) -> Columns:
+        kinds = {key: _KINDS.get(key, Kind.LABEL) for key in self._found[0]}
+        for part in numeric_parts:
+            kinds |= {f"state {part}": Kind.NUMBER, f"next_state {part}": Kind.NUMBER}
+        return Columns(list(zip(self._tables, self._found, strict=True)), kinds, decimal)
+
+    def log(
+        self, read: Columns, states: Labels, coding: StateCoding, codes: Sequence[Ints]
+    ) -> tuple[Log, Sequencing]:
+        """`codes` stand for each row's state and, if it has columns, its next state."""
+        tables = self._tables
+        terminated, truncated = (
+            read.flags(key) if key in read else np.zeros(len(read), bool)
+            for key in ("terminated", "truncated")
+        )
+        header = tables[0].headers[self._found[0]["terminated"]] if "terminated" in read else ""
+        if "done" in folded(header) or "done" in self._mapped:
+            terminated = terminated & ~truncated  # "done" is commonly true for both kinds of ending
+        actions, (action,) = read.labels("action")
+        read.require_filled("action", action == BLANK)
+        following = codes[1] if len(codes) > 1 else None
+        sequence = Sequencing(read, codes[0], following, terminated, truncated)
+        log = Log(
+            tables[0].name if len(tables) == 1 else f"{len(tables)} tables",
+            states,
+            Labels(actions, "action"),
+            coding,
+            sequence.state,
+            sequence.sorted(action),
+            sequence.sorted(read.numbers("reward")),
+            sequence.next_state,
+            sequence.terminated,
+            sequence.first_rows,
+            sequence.episode_keys,
+        )
+        return log, sequence
+
+
 def read_log(
     source: Any, columns: Mapping[str, Any] | None, bins: Bins, decimal: str | None
 ) -> Log:
-    roles = Roles(("action", "reward", "terminated"), ("truncated", "episode", "time"), columns)
-    sources = source if isinstance(source, list | tuple) else [source]
-    if not sources:
-        raise QlearnError("There is no log to read: the list is empty.")
-    tables = [roles.open(one) for one in sources]
-    names = roles.state_names(tables[0])
-    found = [roles.singles(table) | roles.states(table, names) for table in tables]
-    _require_alike(tables, found)
-    wanted_bins = _bins_by_part(bins, names)
-    kinds = {key: _KINDS.get(key, Kind.LABEL) for key in found[0]}
-    for part in wanted_bins:
-        kinds |= {f"state {part}": Kind.NUMBER, f"next_state {part}": Kind.NUMBER}
-    read = Columns(list(zip(tables, found, strict=True)), kinds, decimal)
-
-    terminated, truncated = (
-        read.flags(key) if key in read else np.zeros(len(read), bool)
-        for key in ("terminated", "truncated")
-    )
-    header = tables[0].headers[found[0]["terminated"]] if "terminated" in read else ""
-    if "done" in folded(header) or "done" in (columns or ()):
-        terminated = terminated & ~truncated  # "done" is commonly true for both kinds of ending
+    reader = LogReader(source, columns)
+    wanted_bins = _bins_by_part(bins, reader.names)
+    read = reader.read(wanted_bins, decimal)
     common_bins = bins if isinstance(bins, numbers.Real) else None
     parts = [
-        _state_part(read, n, name, wanted_bins.get(n), common_bins) for n, name in enumerate(names)
+        _state_part(read, n, name, wanted_bins.get(n), common_bins)
+        for n, name in enumerate(reader.names)
     ]
     states, codes = combine([coded for _, coded in parts])
-    actions, (action,) = read.labels("action")
-    read.require_filled("action", action == BLANK)
+    coding = StateCoding(tuple(column for column, _ in parts))
+    return reader.log(read, Labels(states), coding, codes)[0]
 
-    sequence = Sequencing(
-        read, codes[0], codes[1] if len(codes) > 1 else None, terminated, truncated
-    )
-    return Log(
-        tables[0].name if len(tables) == 1 else f"{len(tables)} tables",
-        Labels(states),
-        Labels(actions, "action"),
-        StateCoding(tuple(column for column, _ in parts)),
-        sequence.state,
-        sequence.sorted(action),
-        sequence.sorted(read.numbers("reward")),
-        sequence.next_state,
-        sequence.terminated,
-        sequence.first_rows,
-        sequence.episode_keys,
-    )
+
+def read_points(
+    source: Any, columns: Mapping[str, Any] | None, decimal: str | None
+) -> tuple[Log, Floats]:
+    """A log whose state columns are all numbers. Its states are rows of the array."""
+    reader = LogReader(source, columns)
+    read, parts = reader.read(range(len(reader.names)), decimal), range(len(reader.names))
+    roles = [role for role in ("state", "next_state") if f"{role} 0" in read]
+    tables = [
+        np.column_stack([read.numbers(f"{role} {n}", blanks=role != "state") for n in parts])
+        for role in roles
+    ]
+    coding = StateCoding(tuple(StateColumn(name, False) for name in reader.names))
+    log, sequence = reader.log(read, Labels(()), coding, list(map(_hashes, tables)))
+    order, rows = sequence.sorted(np.arange(len(log))), np.arange(len(log))
+    ends = (log.next_state == CUT_OFF) | log.terminated
+    apart = np.flatnonzero(~ends & (log.next_state != np.roll(log.state, -1)))
+    next_state = np.where(ends, CUT_OFF, (rows + 1) % len(log))
+    next_state[apart] = len(log) + np.arange(len(apart))
+    points = np.concatenate([tables[0][order], tables[-1][order[apart]]])
+    return replace(
+        log, states=Labels(range(len(points))), state=rows, next_state=next_state
+    ), points
+
+
+def _hashes(points: Floats) -> Ints:
+    """Equal for equal rows, and BLANK for one with a gap."""
+    hashes = np.zeros(len(points), np.uint64)
+    for column in points.T:
+        hashes = scramble(hashes + (column + 0.0).view(np.uint64) + np.uint64(1))
+    return np.where(np.isnan(points.sum(axis=1)), BLANK, (hashes >> np.uint64(1)).view(np.int64))
 
 
 def _require_alike(tables: list[Table], found: list[dict[str, str]]) -> None:

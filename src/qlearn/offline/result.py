@@ -22,6 +22,17 @@ ASSUMPTION = (
 )
 
 
+def describe_log(name: str, rows: int, episodes: int | None, gamma: float) -> str:
+    size = text.count(rows, "row") + (f", {text.count(episodes, 'episode')}" if episodes else "")
+    return f"Fit to {name} ({size}, gamma {gamma:.12g})"
+
+
+def describe_start(episodes: int | None) -> str:
+    if episodes:
+        return "from the log's own starts"
+    return "averaged over the rows' states, as they form no episodes"
+
+
 class Basis(enum.Enum):
     HELD_OUT = "chosen on half of the log, and estimated on the other half"
     NO_CHOICE = "the log shows one action in each state, so the policy is the log's own"
@@ -151,11 +162,7 @@ class Fit:
             if high < 0
             else "no clear difference"
         )
-        start = (
-            "from the log's own starts"
-            if self.episodes
-            else "averaged over the rows' states, as they form no episodes"
-        )
+        start = describe_start(self.episodes)
         needs = [
             f"state {n.state!r}, which was never left"
             if n.action is None
@@ -184,7 +191,5 @@ class Fit:
             ),
             ("Assumes", ASSUMPTION),
         ]
-        episodes = f", {text.count(self.episodes, 'episode')}" if self.episodes else ""
-        size = text.count(self.rows, "row") + episodes
-        title = f"Fit to {self._name} ({size}, gamma {self.gamma:.12g})"
+        title = describe_log(self._name, self.rows, self.episodes, self.gamma)
         return text.report(title, facts, self._recommendations())

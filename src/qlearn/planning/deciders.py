@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 
 from qlearn.engine.arrays import Bools, Ints
+from qlearn.engine.randomness import AGENT
 from qlearn.errors import QlearnError, UnknownStateError
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import UNKNOWN
+from qlearn.policies.weighted import WeightedValues
 from qlearn.problems.labels import MISSING, Label, Labels
 from qlearn.problems.problem import Problem
+from qlearn.problems.steppers import Choose, at_random, kept
 
 Decider = Policy | Callable[[Label], Label]
 
 
-def as_decider(given: Any, role: str) -> Decider:
+def as_decider(given: Any, role: str, problem: Problem) -> Decider:
     if isinstance(getattr(given, "__self__", None), Policy):  # policy.act
         given = given.__self__
     if not callable(given):
@@ -25,6 +28,9 @@ def as_decider(given: Any, role: str) -> Decider:
             f"The {role} must be a Policy or a function from a state to an action, not "
             f"{type(given).__name__}.{hint}"
         )
+    if isinstance(given, Policy) and isinstance(given.backing, WeightedValues):
+        moved = given.backing.moved_to(problem)
+        return given if moved is given.backing else Policy(moved)
     decider: Decider = given
     return decider
 
@@ -32,7 +38,7 @@ def as_decider(given: Any, role: str) -> Decider:
 def decide(decider: Decider, problem: Problem, state: Label, legal: Bools) -> int:
     """The action's number, or UNKNOWN if a Policy does not know the state."""
     try:
-        action = decider(state)
+        action = decider.act(state, mask=legal) if isinstance(decider, Policy) else decider(state)
     except UnknownStateError:
         if isinstance(decider, Policy):
             return UNKNOWN
@@ -41,6 +47,22 @@ def decide(decider: Decider, problem: Problem, state: Label, legal: Bools) -> in
     if place == MISSING or not legal[place]:
         raise illegal_choice(problem, state, action, legal)
     return place
+
+
+def chooser(decider: Decider | None, problem: Problem, epsilon: float, seed: int) -> Choose:
+    """For a walk. With no decider, or where a policy knows nothing, the action is random."""
+    rng = np.random.default_rng([seed, AGENT])
+    any_legal = at_random(rng)
+    if isinstance(decider, Policy) and isinstance(backing := decider.backing, WeightedValues):
+        decider = Policy(WeightedValues(backing.basis, backing.weights, backing.stochastic, rng))
+
+    def choose(state: Label, legal: Bools) -> int:
+        if decider is None or (epsilon > 0 and rng.random() < epsilon):
+            return any_legal(state, legal)
+        action = decide(decider, problem, kept(state), legal)
+        return any_legal(state, legal) if action == UNKNOWN else action
+
+    return choose
 
 
 def illegal_choice(problem: Problem, state: Label, action: Label, legal: Bools) -> QlearnError:

@@ -9,11 +9,13 @@ from qlearn.engine.arrays import Floats
 from qlearn.errors import QlearnError
 from qlearn.planning.deciders import Decider, as_decider
 from qlearn.planning.exact import ExactValues
-from qlearn.planning.sampled import Plan, SampledValues, mean, mean_interval
+from qlearn.planning.sampled import Ending, Plan, SampledValues, mean, mean_interval
 from qlearn.planning.solution import MAX_HORIZON
 from qlearn.policies.policy import Policy
+from qlearn.policies.value_table import ValueTable
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
+from qlearn.problems.turns import TurnBased
 from qlearn.views import text
 
 MAX_EPISODES = 50_000_000
@@ -53,6 +55,15 @@ class Evaluation(abc.ABC):
     @property
     def v(self) -> Floats | None:
         return None
+
+    @property
+    def scores(self) -> Floats | None:
+        """Each sampled episode's score."""
+        return None
+
+    def endings(self) -> list[Ending]:
+        """Each sampled episode's last step: the state that it was taken in, and its reward."""
+        raise QlearnError("An exact evaluation plays no episodes. Use exact=False to sample some.")
 
     @abc.abstractmethod
     def describe_value(self) -> str: ...
@@ -152,6 +163,13 @@ class _Sampled(Evaluation):
         return mean(self._own.scores)
 
     @property
+    def scores(self) -> Floats:
+        return self._own.scores
+
+    def endings(self) -> list[Ending]:
+        return self._own.endings()
+
+    @property
     def end_chance(self) -> float:
         return float(self._own.records["terminated"].mean())
 
@@ -214,8 +232,12 @@ def evaluate(
     epsilon, seed = checks.number("epsilon", epsilon, 0, 1), checks.seed(seed)
     horizon = None if horizon is None else checks.whole("horizon", horizon, 1, MAX_HORIZON)
     episodes = None if episodes is None else checks.whole("episodes", episodes, 1, MAX_EPISODES)
-    own = as_decider(policy, "policy")
-    rival = None if baseline is None else as_decider(baseline, "baseline")
+    own = as_decider(policy, "policy", problem)
+    rival = None if baseline is None else as_decider(baseline, "baseline", problem)
+    if isinstance(problem, TurnBased):
+        from qlearn.planning.minimax import WorstCase
+
+        return WorstCase(problem, own, rival, epsilon, horizon)
     if isinstance(problem, MDP) and checks.flag("exact", exact):
         values = ExactValues(problem, own, epsilon, horizon)
         return _Exact(
@@ -226,7 +248,8 @@ def evaluate(
 
 def sample(problem: Problem, policy: Decider, baseline: Decider | None, plan: Plan) -> Evaluation:
     for decider in (policy, baseline):
-        if plan.horizon and isinstance(decider, Policy) and decider.table.stage_choices is not None:
+        backing = decider.backing if isinstance(decider, Policy) else None
+        if plan.horizon and isinstance(backing, ValueTable) and backing.stage_choices is not None:
             raise QlearnError(
                 "A policy that depends on the steps left can only be evaluated exactly."
             )

@@ -12,10 +12,11 @@ from qlearn.planning.cycles import Cycles, find_cycles, total_rewards
 from qlearn.planning.deciders import Decider
 from qlearn.planning.discounted import solve_discounted
 from qlearn.planning.linear import Equations
-from qlearn.planning.models import back_up, chain_of, choosable, follow, model_of
+from qlearn.planning.models import back_up, chain_of, choosable, follow, mixed_chain, model_of
 from qlearn.planning.structure import Structure
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import UNKNOWN
+from qlearn.policies.weighted import WeightedValues, softmax
 from qlearn.problems.mdp import MDP
 
 _TOLERANCE = 1e-10
@@ -45,6 +46,11 @@ class ExactValues:
         choices = self._choices_of(decider) if isinstance(decider, Policy) else self._ask(decider)
         self.unknown = (choices == UNKNOWN) & ~problem.terminal
         self.chain = self._chain(choices)
+        backing = decider.backing if isinstance(decider, Policy) else None
+        if isinstance(backing, WeightedValues) and backing.stochastic:
+            uniform = problem.legal / problem.legal.sum(axis=1, keepdims=True)
+            shares = (1 - epsilon) * softmax(backing.table.q) + epsilon * uniform
+            self.chain = mixed_chain(self.model, shares)
         # A rule need not cover states that it never leads to.
         for state, failure in self._failures.items():
             if self.visited[state]:

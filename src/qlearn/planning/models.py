@@ -73,9 +73,14 @@ def exploring(model: Model, epsilon: float) -> Model:
 
 def _at_random(model: Model) -> Model:
     allowed = choosable(model)
-    states, actions = np.nonzero(allowed)
-    entries = 1 / allowed.sum(axis=1)[states], (states, states * model.actions + actions)
-    weights = sparse.csr_array(entries, shape=(len(allowed), allowed.size))
+    return mixed_chain(model, allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1))
+
+
+def mixed_chain(model: Model, shares: Floats) -> Model:
+    """The one-action model of drawing actions with these probabilities, states × actions."""
+    states, actions = np.nonzero(choosable(model) & (shares > 0))
+    entries = shares[states, actions], (states, states * model.actions + actions)
+    weights = sparse.csr_array(entries, shape=(len(shares), shares.size))
     return from_matrix(weights @ matrix_of(model), weights @ model.rewards, model.terminal)
 
 

@@ -14,6 +14,7 @@ from qlearn.files.columns import BLANK, Coded, Columns, Kind
 from qlearn.files.spreadsheet import write_csv
 from qlearn.files.tables import open_table
 from qlearn.policies.coding import StateColumn
+from qlearn.policies.weighted import WeightedValues
 from qlearn.problems.labels import Label, plain
 from qlearn.problems.state_columns import combine
 from qlearn.views import text
@@ -29,7 +30,9 @@ def column_bins(values: list[Floats], column: StateColumn) -> Coded:
 
 
 def _state_columns(policy: "Policy") -> list[StateColumn]:
-    table = policy.table
+    table = policy.backing
+    if isinstance(table, WeightedValues):
+        return [StateColumn(name, False) for name in table.column_names()]
     if table.coding is not None:
         return list(table.coding.columns)
     names = table.column_names()
@@ -47,10 +50,15 @@ class Cases:
         self._policy, columns = policy, _state_columns(policy)
         self._table = open_table(source, [column.name for column in columns])
         found = {column.name: self._table.require(column.name) for column in columns}
+        numeric = isinstance(policy.backing, WeightedValues) and policy.backing.reads_numbers
         kinds = {
-            column.name: Kind.LABEL if column.edges is None else Kind.NUMBER for column in columns
+            column.name: Kind.NUMBER if numeric or column.edges is not None else Kind.LABEL
+            for column in columns
         }
         self._read = read = Columns([(self._table, found)], kinds, decimal)
+        self._points = np.column_stack(list(map(read.numbers, found))) if numeric else None
+        if numeric:
+            return
         parts = []
         for column in columns:
             if column.edges is None:
@@ -61,11 +69,13 @@ class Cases:
         self._states, (self._codes,) = combine(parts)
 
     def actions(self, default: Any, steps_left: int | None) -> list[Label]:
-        chosen = {}
+        backing, chosen = self._policy.backing, {}
+        if isinstance(backing, WeightedValues) and self._points is not None:
+            return [backing.actions[choice] for choice in backing.choose_at(self._points).tolist()]
         for code in np.unique(self._codes).tolist():
             state = self._states[code]
-            if isinstance(state, str) and not self._policy.table.knows(state):
-                state = self._policy.table.parse([state])  # a number or a tuple among text
+            if isinstance(state, str) and not backing.knows(state):
+                state = backing.parse([state])  # a number or a tuple among text
             try:
                 chosen[code] = self._policy.act(state, default=default, steps_left=steps_left)
             except UnknownStateError as error:

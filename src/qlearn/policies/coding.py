@@ -9,17 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from qlearn.errors import QlearnError
-from qlearn.problems.labels import Label, plain
+from qlearn.problems.labels import Label, flattened, plain
 
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d\d?)$")
-
-
-def _flattened(state: Label) -> tuple[Label, ...]:
-    return (
-        tuple(x for part in state for x in _flattened(part))
-        if isinstance(state, tuple)
-        else (state,)
-    )
 
 
 def _edge(value: float) -> str:
@@ -71,7 +63,7 @@ class StateCoding:
     def encode(self, state: Label) -> Label:
         if len(self.columns) == 1:
             return self.columns[0].encode(state)
-        parts = _flattened(plain(state))
+        parts = flattened(state)
         if len(parts) != len(self.columns):
             names = ", ".join(column.name for column in self.columns)
             raise QlearnError(f"A state has {len(self.columns)} parts ({names}), unlike {state!r}.")

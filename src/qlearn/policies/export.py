@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, replacing
 from qlearn.files.spreadsheet import write_csv
 from qlearn.policies.value_table import UNKNOWN, ValueTable
+from qlearn.policies.weighted import WeightedValues
 from qlearn.problems.labels import plain
 
 _OWN_COLUMNS = "steps_left", "action", "value", "visits"
@@ -27,8 +28,14 @@ def handles(path: PathLike) -> bool:
     return suffix in (".csv", ".json")
 
 
-def write(table: ValueTable, path: PathLike) -> None:
-    header, rows = _header(table), _rows(table)
+def write(backing: ValueTable | WeightedValues, path: PathLike) -> None:
+    """Where the states cannot be listed, the weights are written in their place."""
+    rows: Iterable[Sequence[Any]]
+    if isinstance(backing, WeightedValues) and not backing.has_table:
+        header, rows = ["feature", "weight"], backing.named.items()
+    else:
+        table = backing if isinstance(backing, ValueTable) else backing.table
+        header, rows = _header(table), _rows(table)
     with replacing(path) as file:
         if Path(path).suffix.lower() == ".csv":
             write_csv(file, header, rows)

@@ -1,17 +1,24 @@
 """The policy that every result carries."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qlearn.errors import QlearnError, UnknownStateError
+from qlearn.features.defaults import basis_for
+from qlearn.features.kinds import FeatureSet
+from qlearn.features.sharing import Symmetry
 from qlearn.files import archive
 from qlearn.files.atomic import PathLike
 from qlearn.policies import export
 from qlearn.policies.value_table import ValueTable
+from qlearn.policies.weighted import WeightedValues, softmax
+from qlearn.policies.weights import weights_from
 from qlearn.problems.labels import Label, Labels
-from qlearn.problems.problem import Problem
+from qlearn.problems.problem import Problem, require_problem
 from qlearn.views import text
 
 RAISE: Any = object()
@@ -25,21 +32,55 @@ def _is_table(given: object) -> bool:
 
 
 class Policy:
-    """What to do in each state. `table` holds the arrays behind it."""
+    """What to do in each state. `backing` holds the table, or the weights, behind it."""
 
-    def __init__(self, table: ValueTable) -> None:
-        self.table = table
+    def __init__(self, backing: ValueTable | WeightedValues) -> None:
+        self.backing = backing
+
+    @classmethod
+    def from_weights(
+        cls,
+        problem: Problem,
+        weights: Any,
+        features: FeatureSet | None = None,
+        *,
+        afterstates: bool = False,
+    ) -> "Policy":
+        """The greedy policy of these weights, a list or a dict by name. The features default to
+        the problem's own."""
+        if (basis := basis_for(require_problem(problem), features, afterstates)) is None:
+            raise QlearnError(f"{problem.name} has no features of its own, so give some.")
+        return cls(WeightedValues(basis, weights_from(weights, basis)))
 
     @property
     def actions(self) -> Labels:
-        return self.table.actions
+        return self.backing.actions
 
-    def act(self, state: Label, *, default: Label = RAISE, steps_left: int | None = None) -> Label:
+    @property
+    def table(self) -> ValueTable:
+        """With features, there is one only on a problem with a model."""
+        return self.backing if isinstance(self.backing, ValueTable) else self.backing.table
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        """By name. `np.array(policy.weights)` gives them in order."""
+        if not isinstance(self.backing, WeightedValues):
+            raise QlearnError("This policy is a table, so it has values and no weights.")
+        return self.backing.named
+
+    def act(
+        self,
+        state: Label,
+        *,
+        default: Label = RAISE,
+        steps_left: int | None = None,
+        mask: Any = None,
+    ) -> Label:
         """The action to take. A state that the policy does not know raises, or gives `default`.
 
         A state with named parts may be a dict. Given a table of cases (a data frame, a dict of
         columns or a `Path`), returns a list with an action for each row. `steps_left` is for a
-        policy solved with a horizon.
+        policy solved with a horizon, and `mask` for features on an environment with action masks.
         """
         if (
             type(state) not in (int, str, tuple)
@@ -50,7 +91,7 @@ class Policy:
 
             return Cases(self, state).actions(default, steps_left)
         try:
-            return self.table.actions[self.table.choose(state, steps_left)]
+            return self.backing.actions[self.backing.choose(state, steps_left, mask)]
         except UnknownStateError:
             if default is RAISE:
                 raise
@@ -60,31 +101,63 @@ class Policy:
 
     def _is_observation(self, given: object) -> bool:
         """A Gymnasium `Dict` of arrays looks like a dict of columns."""
-        return isinstance(given, Mapping) and self.table.coding is None and self.table.knows(given)
+        coded = isinstance(self.backing, ValueTable) and self.backing.coding is not None
+        return isinstance(given, Mapping) and not coded and self.backing.knows(given)
 
-    def values(self, state: Label) -> dict[Label, float]:
+    def values(self, state: Label, *, mask: Any = None) -> dict[Label, float]:
         """The value of each legal action."""
-        return self.table.values(state)
+        row = self.backing.row(state, mask).tolist()
+        return {a: value for a, value in zip(self.actions, row, strict=True) if value > -np.inf}
+
+    def probabilities(self, state: Label, *, mask: Any = None) -> dict[Label, float]:
+        """The chance of each legal action. Only `search` makes policies that leave any doubt."""
+        values = self.values(state, mask=mask)
+        if isinstance(self.backing, WeightedValues) and self.backing.stochastic:
+            return dict(zip(values, softmax(np.array([*values.values()])).tolist(), strict=True))
+        chosen = self.act(state, mask=mask)
+        return {action: float(action == chosen) for action in values}
 
     def save(self, path: PathLike) -> None:
         """Write the policy; to a .csv or .json path, as a plain look-up table."""
         if export.handles(path):
-            export.write(self.table, path)
+            export.write(self.backing, path)
         else:
-            archive.write(path, {"policy": self.table.to_section()})
+            archive.write(path, {"policy": self.backing.to_section()})
 
     @classmethod
-    def load(cls, path: PathLike, *, problem: Problem | None = None) -> "Policy":
-        """Read a saved policy or run. `problem` brings back labels that are objects, such as
-        enums."""
+    def load(
+        cls,
+        path: PathLike,
+        *,
+        problem: Problem | None = None,
+        features: FeatureSet | None = None,
+        legal: Callable[[Any, Any], bool] | None = None,
+        symmetry: Symmetry | None = None,
+    ) -> "Policy":
+        """Read a saved policy or run. A file holds no code, so give what its features, legal
+        actions or afterstates need. `problem` also brings back labels such as enums."""
         if export.handles(path):
             raise QlearnError(
                 f"{path}: a {Path(path).suffix} table is an export for other programs. "
                 "Save the policy as .npz to load it again."
             )
         with archive.blaming(path):
-            table = ValueTable.from_section(archive.read(path, ["policy"])["policy"])
-        return cls(table if problem is None else table.relabelled(problem))
+            section = archive.read(path, ["policy"])["policy"]
+            return cls.from_section(section, problem, features, legal, symmetry)
+
+    @classmethod
+    def from_section(
+        cls,
+        section: archive.Section,
+        problem: Problem | None,
+        features: FeatureSet | None,
+        legal: Callable[[Any, Any], bool] | None = None,
+        symmetry: Symmetry | None = None,
+    ) -> "Policy":
+        if section.facts["kind"] == "weights":
+            return cls(WeightedValues.from_section(section, problem, features, legal))
+        table = ValueTable.from_section(section)
+        return cls(table if problem is None else table.relabelled(problem, symmetry))
 
     def __repr__(self) -> str:
-        return text.report(self.table.summary(), [], self.table.picture())
+        return text.report(self.backing.summary(), [], self.backing.picture())

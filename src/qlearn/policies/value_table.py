@@ -10,8 +10,10 @@ import numpy as np
 from qlearn import checks
 from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.errors import QlearnError, UnknownStateError
+from qlearn.features.sharing import Symmetry
 from qlearn.files.archive import Section
 from qlearn.policies.coding import StateCoding
+from qlearn.policies.shared_values import SharedValues
 from qlearn.problems.labels import MISSING, Label, Labels, field_names
 from qlearn.problems.problem import Problem
 from qlearn.views import text
@@ -51,6 +53,8 @@ class ValueTable:
     coding: StateCoding | None = None
     """For a table made from a file's columns: how a case becomes a state."""
     layout: Layout | None = None
+    shared: SharedValues | None = None
+    """What was learned of afterstates or alike pairs, which reaches states that were never met."""
 
     @classmethod
     def on(
@@ -88,7 +92,7 @@ class ValueTable:
 
     def knows(self, state: Label) -> bool:
         try:
-            return (row := self.find(state)) != MISSING and self.choices[row] != UNKNOWN
+            return self.row(state) is not None
         except QlearnError:
             return False
 
@@ -124,12 +128,22 @@ class ValueTable:
         ]
         return stage
 
-    def choose(self, state: Label, steps_left: int | None = None) -> int:
+    def _inferred(self, state: Label) -> Floats | None:
+        if self.shared is None or (
+            (row := self.find(state)) != MISSING and self.choices[row] != UNKNOWN
+        ):
+            return None
+        return self.shared.row(state)
+
+    def choose(self, state: Label, steps_left: int | None = None, mask: Any = None) -> int:
+        """A table needs no mask: it knows the legal actions of its states."""
+        if (inferred := self._inferred(state)) is not None:
+            return int(inferred.argmax())
         return int(self.choices_for(steps_left)[self._known_row(state)])
 
-    def values(self, state: Label) -> dict[Label, float]:
-        row = self.q[self._known_row(state)].tolist()
-        return {a: value for a, value in zip(self.actions, row, strict=True) if value > -np.inf}
+    def row(self, state: Label, mask: Any = None) -> Floats:
+        inferred = self._inferred(state)
+        return self.q[self._known_row(state)] if inferred is None else inferred
 
     def informed(self) -> Bools:
         legal = self.q > -np.inf
@@ -151,13 +165,13 @@ class ValueTable:
             )
         return np.array(places)
 
-    def relabelled(self, problem: Problem) -> "ValueTable":
-        """With the problem's own objects as actions, and its grid."""
-        actions = Labels(
-            (problem.actions[problem.actions.index(a)] for a in self.actions), "action"
-        )
+    def relabelled(self, problem: Problem, symmetry: Symmetry | None = None) -> "ValueTable":
+        """With the problem's own objects as actions, its grid and its afterstates."""
+        places = zip(self.actions, self.columns_in(problem.actions).tolist(), strict=True)
+        actions = Labels((a if n == MISSING else problem.actions[n] for a, n in places), "action")
         layout = problem.layout if problem.states == self.states else None
-        return replace(self, actions=actions, layout=layout)
+        shared = self.shared and self.shared.on(problem, symmetry)
+        return replace(self, actions=actions, layout=layout, shared=shared)
 
     def summary(self) -> str:
         known = text.count(int(np.count_nonzero(self.choices != UNKNOWN)), "state")
@@ -186,6 +200,7 @@ class ValueTable:
             "actions": self.actions.to_json(),
             "state_columns": self.column_names(),
             "coding": None if self.coding is None else self.coding.to_json(),
+            "shared": None if self.shared is None else self.shared.to_json(),
         }
         arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
         return Section(facts, arrays)
@@ -199,6 +214,7 @@ class ValueTable:
             **section.arrays,  # type: ignore[arg-type]
             state_columns=tuple(facts["state_columns"]),
             coding=None if facts["coding"] is None else StateCoding.from_json(facts["coding"]),
+            shared=facts.get("shared") and SharedValues.from_json(facts["shared"]),
         )
         states, actions = table.q.shape
         fits = (states, actions) == (len(table.states), len(table.actions))

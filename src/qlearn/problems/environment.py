@@ -13,6 +13,7 @@ from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler, StateIndex, legal_from_mask
+from qlearn.problems.steppers import Stepper
 
 MAX_LISTED_STATES = 1_000_000
 """From here on, a table holds only the states that were met."""
@@ -54,15 +55,39 @@ def list_space(space: spaces.Space[Any]) -> range | list[Label] | None:
         bounds = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
         parts = [range(a, b + 1) if b - a < MAX_LISTED_STATES else None for a, b in bounds]
     else:
-        raise QlearnError(
-            f"A table needs discrete observations, and {space} is not discrete. Wrap the "
-            "environment so that it returns whole numbers, such as each reading's bin."
-        )
+        return None
     if None in parts or math.prod(map(len, parts)) > MAX_LISTED_STATES:
         return None
     if space.shape is not None and len(space.shape) != 1:
         return None  # labels are single numbers or nested tuples there
     return list(itertools.product(*parts))
+
+
+def _leaves(space: spaces.Space[Any]) -> list[spaces.Space[Any]]:
+    if isinstance(space, spaces.Dict):
+        return [leaf for key in sorted(space) for leaf in _leaves(space[key])]
+    if isinstance(space, spaces.Tuple):
+        return [leaf for member in space.spaces for leaf in _leaves(member)]
+    return [space]
+
+
+def _bounds_of(space: spaces.Space[Any]) -> list[tuple[float, float]]:
+    low: Any
+    high: Any
+    if isinstance(space, spaces.Box):
+        low, high = space.low, space.high
+    elif isinstance(space, spaces.Discrete):
+        low, high = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = np.zeros(space.shape), np.ones(space.shape)
+    else:
+        raise QlearnError(
+            f"Observations must be numbers, or a fixed number of them, unlike {space}. Wrap the "
+            "environment so that they are."
+        )
+    return list(zip(*(np.ravel(end).astype(float).tolist() for end in (low, high)), strict=True))
 
 
 def action_labels(env: Env) -> Labels:
@@ -79,6 +104,9 @@ class Environment(Problem):
     ) -> None:
         super().__init__(name, action_labels(env), gamma, max_steps)
         self.env, self.masks = env, masks
+        leaves = _leaves(env.observation_space)
+        self.bounds = tuple(pair for leaf in leaves for pair in _bounds_of(leaf))
+        self.real_valued = any(np.dtype(leaf.dtype).kind == "f" for leaf in leaves)
         listed = list_space(env.observation_space)
         self.states = None if listed is None else Labels(listed)
         if isinstance(env.observation_space, spaces.Dict):
@@ -101,6 +129,17 @@ class Environment(Problem):
     def sampler(self, seed: int) -> "EnvironmentSampler":
         return EnvironmentSampler(self, seed)
 
+    def stepper(self, seed: int) -> "EnvironmentStepper":
+        return EnvironmentStepper(self, seed)
+
+    def uses_masks(self) -> bool:
+        (stepper := self.stepper(0)).reset()
+        return stepper.mask is not None
+
+    def as_given(self, state: Label) -> Any:
+        space = self.env.observation_space
+        return np.array(state, space.dtype) if space.shape else state
+
     def fingerprint(self) -> str:
         options = self.env.spec.kwargs if self.env.spec else {}
         return super().fingerprint() + repr(
@@ -117,7 +156,62 @@ class Environment(Problem):
         return gymnasium.wrappers.TimeLimit(self.env, self.max_steps)
 
 
+def _bad_result(result: Any) -> QlearnError:
+    return QlearnError(
+        "step must return (observation, reward, terminated, truncated, info), not "
+        f"{reprlib.repr(result)}."
+    )
+
+
+class EnvironmentStepper(Stepper):
+    def __init__(self, problem: Environment, seed: int) -> None:
+        self._env, self._step, self._use_masks = problem.env, problem.env.step, problem.masks
+        self._first_action, self._actions = problem.actions[0], len(problem.actions)
+        self._seed: int | None = seed
+
+    def reseed(self, seed: int) -> None:
+        self._seed = int(seed)
+
+    def begin(self) -> tuple[Any, dict[str, Any]]:
+        seed, self._seed = self._seed, None
+        return self._env.reset(seed=seed)
+
+    def reset(self) -> Any:
+        self.state, info = self.begin()
+        self._note_mask(info)
+        return self.state
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool]:
+        result = self._step(action + self._first_action)
+        try:
+            self.state, reward, terminated, truncated, info = result
+            reward = float(reward)
+        except (TypeError, ValueError):
+            raise _bad_result(result) from None
+        if info or self.mask is not None:
+            self._note_mask(info)
+        return self.state, reward, terminated, truncated
+
+    def _note_mask(self, info: dict[str, Any]) -> None:
+        masked = self._use_masks and "action_mask" in info
+        self.mask = legal_from_mask(info["action_mask"], self._actions) if masked else None
+
+    def snapshot(self) -> Any:
+        if self._seed is not None:
+            return self._seed  # not yet used
+        return _jsonable(self._env.unwrapped.np_random.bit_generator.state)
+
+    def restore(self, snapshot: Any) -> None:
+        if isinstance(snapshot, int):
+            self._seed = snapshot
+        elif snapshot is not None:
+            self.begin()
+            self._env.unwrapped.np_random.bit_generator.state = snapshot
+
+
 class EnvironmentSampler(Sampler):
+    """It calls `step` itself, because a call through the stepper would cost a few per cent."""
+
     compiled = False
 
     def __init__(self, problem: Environment, seed: int) -> None:
@@ -125,7 +219,7 @@ class EnvironmentSampler(Sampler):
         self._env, self._use_masks = problem.env, problem.masks
         self._step, self._rows = problem.env.step, self.index.rows
         self._first_action: int = problem.actions[0]
-        self._seed: int | None = seed
+        self._stepper = problem.stepper(seed)
         self._observation: Any = None
         self._masks: dict[int, bytes] = {}
 
@@ -134,12 +228,10 @@ class EnvironmentSampler(Sampler):
         return self
 
     def reseed(self, seed: int) -> None:
-        self._seed = int(seed)
+        self._stepper.reseed(seed)
 
     def reset(self) -> int:
-        observation, info = self._env.reset(seed=self._seed)
-        self._seed = None
-        return self._locate(observation, info)
+        return self._locate(*self._stepper.begin())
 
     def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
         result = self._step(action + self._first_action)
@@ -147,10 +239,7 @@ class EnvironmentSampler(Sampler):
             observation, reward, terminated, truncated, info = result
             reward = float(reward)
         except (TypeError, ValueError):
-            raise QlearnError(
-                "step must return (observation, reward, terminated, truncated, info), not "
-                f"{reprlib.repr(result)}."
-            ) from None
+            raise _bad_result(result) from None
         next_state = 0 if terminated else self._locate(observation, info)
         return next_state, reward, terminated, truncated
 
@@ -187,15 +276,10 @@ class EnvironmentSampler(Sampler):
         return self._observation if is_dict else super().as_given(state)
 
     def snapshot(self) -> Any:
-        if self._seed is not None:
-            return None  # not yet reset
-        return _jsonable(self._env.unwrapped.np_random.bit_generator.state)
+        return self._stepper.snapshot()
 
     def restore(self, snapshot: Any, state: int | None) -> bool:
-        if snapshot is not None:
-            self._env.reset(seed=self._seed)
-            self._seed = None
-            self._env.unwrapped.np_random.bit_generator.state = snapshot
+        self._stepper.restore(snapshot)
         return False
 
 

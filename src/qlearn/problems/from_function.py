@@ -44,7 +44,10 @@ class Search:
         self._next_states, self._terminated = array.array("i"), bytearray()
         self._probabilities, self._rewards = array.array("d"), array.array("d")
 
-    def build(self, start: Any, gamma: float, max_steps: int | None) -> MDP:
+    def build(
+        self, start: Any, gamma: float, max_steps: int | None, actions: Labels | None = None
+    ) -> MDP:
+        """`actions` default to those that are legal somewhere."""
         checks.number("gamma", gamma, 0, 1)
         chances = start.items() if isinstance(start, Mapping) else [(start, 1.0)]
         starts = {self._place(s): checks.number("A start's probability", p, 0) for s, p in chances}
@@ -55,7 +58,7 @@ class Search:
             self._expand(place)
 
         states = Labels(self._states)
-        actions = Labels(_merged(self._action_lists), "action")
+        actions = actions or Labels(_merged(self._action_lists), "action")
         checks.fits_in_memory("The model's table", 32 * len(states) * len(actions))
         columns = np.fromiter(map(actions.index, self._pair_actions), np.int64)
         pairs = np.asarray(self._pair_states) * len(actions) + columns

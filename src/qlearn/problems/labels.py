@@ -16,6 +16,7 @@ from qlearn.errors import QlearnError
 
 Label = Any
 MISSING = -1
+PLAIN_NUMBERS = frozenset({int, float, bool})
 _ADDRESS = " object at 0x"  # how an object prints that has no text of its own
 
 
@@ -167,3 +168,31 @@ class Labels(Sequence[Label]):
         if isinstance(stored, dict):
             return cls(range(*stored["range"]), noun)
         return cls(map(plain, stored), noun)
+
+
+def flattened(state: Label) -> tuple[Label, ...]:
+    """The state's numbers and texts, however they were nested."""
+    if type(state) is tuple and PLAIN_NUMBERS.issuperset(map(type, state)):
+        return state
+    return _flattened(plain(state))
+
+
+def _flattened(state: Label) -> tuple[Label, ...]:
+    if not isinstance(state, tuple):
+        return (state,)
+    return tuple(x for part in state for x in _flattened(part))
+
+
+def part_names(state: Label, given: tuple[str, ...] | None = None) -> tuple[str, ...]:
+    """A name for each entry of `flattened(state)`."""
+    count = len(flattened(state))
+    if given is not None and len(given) == count:
+        return given
+    if (fields := given or field_names(state)) and len(fields) == len(parts := plain(state)):
+        named = zip(fields, parts, strict=True)
+        return tuple(
+            f"{name}_{n}" if isinstance(part, tuple) else name
+            for name, part in named
+            for n in range(len(_flattened(part)))
+        )
+    return ("state",) if count == 1 else tuple(f"state_{n}" for n in range(count))

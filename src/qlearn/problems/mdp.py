@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from qlearn.engine.arrays import Bools, Floats
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, Labels
-from qlearn.problems.problem import Problem
+from qlearn.problems.problem import Problem, optional_function
 from qlearn.problems.samplers import AliasTables, TableSampler
+from qlearn.problems.steppers import ModelStepper, Stepper
 from qlearn.problems.transitions import Transitions, allowed_error, validated
 
 MAX_STATES, MAX_OUTCOMES = 1_000_000, 20_000_000
@@ -110,6 +111,13 @@ class MDP(Problem):
     def sampler(self, seed: int) -> TableSampler:
         return TableSampler(self, self._alias_tables, seed)
 
+    def stepper(self, seed: int) -> Stepper:
+        return ModelStepper(self.sampler(seed))
+
+    @property
+    def restricts(self) -> bool:
+        return not self.legal.all()
+
     def legal_in(self, state: Label) -> Bools:
         row: Bools = self.legal[self.states.index(state)]
         return row
@@ -158,6 +166,7 @@ class MDP(Problem):
         *,
         gamma: float,
         max_steps: int | None = None,
+        after: Callable[[Label, Label], tuple[Label, float]] | None = None,
         max_states: int = MAX_STATES,
         max_outcomes: int = MAX_OUTCOMES,
     ) -> "MDP":
@@ -165,8 +174,12 @@ class MDP(Problem):
 
         `start` is a state or {state: probability}. `actions` is a sequence, or a function from a
         state to its legal actions. `outcomes(state, action)` yields (probability, next_state,
-        reward, terminated). States are anything hashable.
+        reward, terminated). States are anything hashable. `after(state, action)` gives an action's
+        immediate effect, as (afterstate, reward known by then).
         """
         from qlearn.problems.from_function import Search
 
-        return Search(actions, outcomes, max_states, max_outcomes).build(start, gamma, max_steps)
+        after = optional_function("after", after)
+        model = Search(actions, outcomes, max_states, max_outcomes).build(start, gamma, max_steps)
+        model.after = after
+        return model

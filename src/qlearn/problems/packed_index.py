@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qlearn.engine.simulation import GENERATOR_WORDS, SimulatorWorld, renumber
+from qlearn.engine.simulation import SimulatorWorld, renumber
 from qlearn.problems.labels import Label, Labels
 from qlearn.problems.samplers import StateIndex
 from qlearn.usercode.adapter import Adapter
@@ -27,7 +27,6 @@ class PackedIndex(StateIndex):
             randomness,
             problem.legal is not None,
         )
-        self.words_before = np.zeros(GENERATOR_WORDS, np.uint64)
         self._count = np.zeros(1, np.int64)
         self._keys = np.zeros((0, 0 if adapter is None else len(adapter.shape.kinds())), np.int64)
         self._buckets = np.zeros(0, np.int32)
@@ -36,11 +35,7 @@ class PackedIndex(StateIndex):
     def world(self, has_legal: bool = True) -> SimulatorWorld:
         assert self.adapter is not None
         return SimulatorWorld(
-            self.adapter.address,
-            self._randomness.address,
-            self._randomness.words,
-            self.words_before,
-            np.zeros(1),
+            self._randomness.caller(self.adapter),
             self._keys.shape[1],
             self._keys.ravel(),
             self._count,

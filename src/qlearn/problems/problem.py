@@ -2,7 +2,11 @@
 
 import abc
 import copy
+import reprlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from qlearn import checks
 from qlearn.engine.arrays import Bools
@@ -14,10 +18,14 @@ from qlearn.views import text
 if TYPE_CHECKING:
     import gymnasium
 
+    from qlearn.features.kinds import FeatureSet
     from qlearn.problems.samplers import Sampler
+    from qlearn.problems.steppers import Stepper
     from qlearn.views.grid import Layout
 
 DEFAULT_GAMMA = 0.99
+
+Bounds = tuple[tuple[float, float], ...]
 
 
 class Problem(abc.ABC):
@@ -33,6 +41,19 @@ class Problem(abc.ABC):
     costly_steps = False
     """Whether a step takes so long that, by default, learning should replay it."""
 
+    after: Callable[[Any, Any], tuple[Any, float]] | None = None
+    """(state, action) → (afterstate, the part of the reward that is known by then)."""
+    features: "FeatureSet | None" = None
+    """Used by agents that name none. They are of afterstates if there is an `after`."""
+    bounds: Bounds | None = None
+    """(low, high) for each number in a state, where known."""
+    draw: Callable[[Any], str] | None = None
+    """A state as text, for `play`."""
+    real_valued = False
+    """Whether states are known never to recur, so that a table cannot serve."""
+    takes_turns = False
+    """Whether two players take turns, each gaining what the other loses."""
+
     def __init__(self, name: str, actions: Labels, gamma: float, max_steps: int | None) -> None:
         checks.whole("The number of actions", len(actions), 1, MAX_ACTIONS)
         self.name = name
@@ -43,6 +64,28 @@ class Problem(abc.ABC):
     @abc.abstractmethod
     def sampler(self, seed: int) -> "Sampler":
         """A fresh source of episodes."""
+
+    @abc.abstractmethod
+    def stepper(self, seed: int) -> "Stepper":
+        """A fresh source of episodes, in the user's own states."""
+
+    @property
+    def rules(self) -> "Problem":
+        """The problem that says what each move does: itself, unless two players take turns."""
+        return self
+
+    @property
+    def restricts(self) -> bool:
+        """Whether `legal_in` may rule an action out."""
+        return False
+
+    def uses_masks(self) -> bool:
+        """Whether the legal actions only come with each step, as a mask."""
+        return False
+
+    def as_given(self, state: Label) -> Any:
+        """A state's label in the form that the user's functions take, such as an array."""
+        return state
 
     def legal_in(self, state: Label) -> Bools | None:
         """Which actions are legal in a state; None if all are, or if only stepping can tell."""
@@ -83,3 +126,24 @@ def require_problem(given: object) -> Problem:
             "ql.MDP.from_arrays, ql.MDP.from_function or ql.Simulator."
         )
     return given
+
+
+def optional_function(name: str, given: Any) -> Any:
+    if given is not None and not callable(given):
+        raise QlearnError(f"{name} must be a function, not {given!r}.")
+    return given
+
+
+def checked_bounds(given: Any) -> Bounds | None:
+    if given is None:
+        return None
+    try:
+        pairs = np.array(given, float, ndmin=2)
+    except (TypeError, ValueError):
+        pairs = np.zeros(0)
+    if pairs.shape[1:] != (2,) or not (pairs[:, 0] < pairs[:, 1]).all():
+        raise QlearnError(
+            "bounds must be a pair (low, high) for each number in a state, with low below high, "
+            f"not {reprlib.repr(given)}."
+        )
+    return tuple(map(tuple, pairs.tolist()))

@@ -13,9 +13,11 @@ from qlearn.engine.randomness import WORLD, stream
 from qlearn.engine.sampling import SLOT, Rows, TableWorld, link_aliases
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import MISSING, Label, Labels, plain
+from qlearn.problems.steppers import kept, legal_now, no_legal_action
 
 if TYPE_CHECKING:
     from qlearn.problems.mdp import MDP
+    from qlearn.problems.problem import Problem
 
 MAX_MET_STATES = 2_000_000
 _FIRST_CAPACITY = 256
@@ -81,7 +83,7 @@ class StateIndex:
             self.reserve(row + 1)
         if legal is not None:
             if not legal.any():
-                raise QlearnError(f"State {label!r} has no legal action, yet the episode goes on.")
+                raise no_legal_action(label)
             self.legal[row] = legal
         self.rows[label] = row
         return row
@@ -92,7 +94,8 @@ class StateIndex:
             examples = ", ".join(reprlib.repr(self.label(len(self) - n)) for n in (2, 1))
             raise QlearnError(
                 f"Met more than {self.max_states:,} states, and still new ones such as {examples}. "
-                "A table needs states that recur: round or cap them. If there really are this "
+                "A table needs states that recur: round or cap them, or use features. If there "
+                "really are this "
                 "many, raise max_states."
             )
         capacity, actions = self.legal.shape
@@ -192,3 +195,39 @@ class TableSampler(Sampler):
     def restore(self, snapshot: int, state: int | None) -> bool:
         self._world.rng.word[0] = snapshot
         return True
+
+
+class UnlistedSampler(Sampler):
+    """Remembers no state but the current one, whose number is always 0."""
+
+    compiled = False
+
+    def __init__(self, problem: "Problem") -> None:
+        self._problem, self._stepper = problem, problem.stepper(0)
+
+    @property
+    def world(self) -> "UnlistedSampler":
+        return self
+
+    def reseed(self, seed: int) -> None:
+        self._stepper.reseed(seed)
+
+    def reset(self) -> int:
+        self._stepper.reset()
+        return 0
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        return 0, *self._stepper.step(action)[1:]
+
+    def as_given(self, state: int) -> Label:
+        return kept(self._stepper.state)
+
+    def legal(self) -> Bools:
+        return legal_now(self._problem, self._stepper)
+
+    def snapshot(self) -> Any:
+        return self._stepper.snapshot()
+
+    def restore(self, snapshot: Any, state: int | None) -> bool:
+        self._stepper.restore(snapshot)
+        return state is None

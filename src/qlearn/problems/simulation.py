@@ -10,17 +10,20 @@ import numpy as np
 from qlearn.engine import simulation
 from qlearn.engine.episodes import FAILED
 from qlearn.engine.randomness import WORLD
-from qlearn.engine.simulation import GENERATOR_WORDS, SimulatorWorld
+from qlearn.engine.simulation import GENERATOR_WORDS, Caller, SimulatorWorld
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, plain
 from qlearn.problems.packed_index import PackedIndex
 from qlearn.problems.samplers import Sampler, StateIndex
+from qlearn.problems.steppers import Stepper, kept
 from qlearn.usercode.adapter import Adapter, adapt
 from qlearn.usercode.arithmetic import NotCompilableError
 
 if TYPE_CHECKING:
     from qlearn.problems.simulator import Simulator
 
+FAILED_STEP = "a step left what compiled code can do exactly (an overflow, say), or raised"
+TRIAL_FAILED = "it raised, or gave other numbers when compiled, in a trial"
 _COMPARED_STEPS = 200
 _agreement: weakref.WeakKeyDictionary[Adapter, bool] = weakref.WeakKeyDictionary()
 
@@ -34,6 +37,57 @@ class Randomness:
         self.address: int = bits.ctypes.bit_generator.value
         memory = (ctypes.c_uint64 * GENERATOR_WORDS).from_address(bits.ctypes.state_address)
         self.words = np.ctypeslib.as_array(memory)
+        self._words_before = np.zeros(GENERATOR_WORDS, np.uint64)
+
+    @np.errstate(over="ignore")
+    def reseed(self, seed: int) -> None:
+        simulation.reseed_generator(self.words, seed)
+
+    def caller(self, adapter: Adapter) -> Caller:
+        return Caller(adapter.address, self.address, self.words, self._words_before, np.zeros(1))
+
+    def rewind(self) -> None:
+        """To before the latest compiled step."""
+        self.words[:] = self._words_before
+
+
+class SimulatorStepper(Stepper):
+    def __init__(self, problem: "Simulator", seed: int) -> None:
+        self._problem, self.randomness = problem, Randomness(seed)
+        self._step, self._actions = problem.step, tuple(problem.actions)
+        self._rng = self.randomness.rng
+
+    def reseed(self, seed: int) -> None:
+        self.randomness.reseed(seed)
+
+    def reset(self) -> Any:
+        self.state = self._problem.reset(self._rng)
+        return self.state
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool]:
+        try:
+            result = self._step(self.state, self._actions[action], self._rng)
+        except Exception as error:
+            error.add_note(f"In step({plain(self.state)!r}, {self._actions[action]!r}, rng).")
+            raise
+        try:
+            self.state, reward, terminated = result
+            return self.state, float(reward + 0), bool(terminated), False
+        except (TypeError, ValueError, OverflowError):
+            raise _bad_result(result) from None
+
+    def snapshot(self) -> list[int]:
+        words: list[int] = self.randomness.words.tolist()
+        return words
+
+    def restore(self, snapshot: list[int]) -> None:
+        self.randomness.words[:] = snapshot
+
+
+def _bad_result(result: Any) -> QlearnError:
+    return QlearnError(
+        f"step must return (next_state, reward, terminated), not {reprlib.repr(result)}."
+    )
 
 
 class PythonWorld:
@@ -48,9 +102,8 @@ class PythonWorld:
         index = StateIndex(None, len(problem.actions), max_states=problem.max_states)
         return cls(problem, index, Randomness(seed))
 
-    @np.errstate(over="ignore")
     def reseed(self, seed: int) -> None:
-        simulation.reseed_generator(self.randomness.words, seed)
+        self.randomness.reseed(seed)
 
     def reset(self) -> int:
         self.current = self.problem.reset(self._rng)
@@ -68,9 +121,7 @@ class PythonWorld:
             if terminated:
                 return 0, reward, True, False
         except (TypeError, ValueError, OverflowError):
-            raise QlearnError(
-                f"step must return (next_state, reward, terminated), not {reprlib.repr(result)}."
-            ) from None
+            raise _bad_result(result) from None
         try:
             return self._rows[self.current], reward, False, False
         except (KeyError, TypeError):
@@ -92,11 +143,8 @@ class PythonWorld:
 
     def enter(self, state: int) -> bool:
         """Stand in a state known only by its label. False if it cannot be rebuilt from that."""
-        label, example = self.index.label(state), self.problem.reset(np.random.default_rng(0))
-        self.current = _shaped_like(example, label)
-        return type(label) is type(example) or isinstance(
-            example, int | float | tuple | list | np.ndarray | np.generic
-        )
+        self.current = self.problem.as_given(label := self.index.label(state))
+        return self.problem.can_rebuild(label)
 
     def sample_walk(self) -> list[Any]:
         """A few steps, to compare. An error ends them: a real run will meet and report it."""
@@ -106,14 +154,14 @@ class PythonWorld:
             return []
 
 
-def _shaped_like(example: Any, label: Label) -> Any:
+def shaped_like(example: Any, label: Label) -> Any:
     if isinstance(example, np.ndarray):
         array = np.array(label)
         return (
             array.astype(example.dtype) if (array.astype(example.dtype) == array).all() else array
         )
     if isinstance(example, tuple | list) and isinstance(label, tuple):
-        parts = map(_shaped_like, example, label) if len(example) == len(label) else label
+        parts = map(shaped_like, example, label) if len(example) == len(label) else label
         return example._make(parts) if hasattr(example, "_make") else type(example)(parts)
     return label
 
@@ -156,21 +204,25 @@ def _agrees(problem: "Simulator", adapter: Adapter) -> bool:
     return _agreement[adapter]
 
 
+def adapter_of(problem: "Simulator") -> Adapter | None:
+    """None if it runs in Python. Raises NotCompilableError if that is against the user's wish."""
+    if not problem.compile:
+        return None
+    adapter = adapt(problem.reset, problem.step, problem.legal, problem.actions)
+    if not _agrees(problem, adapter):
+        raise NotCompilableError(TRIAL_FAILED)
+    return adapter
+
+
 class SimulatorSampler(Sampler):
     index: PackedIndex
 
     def __init__(self, problem: "Simulator", seed: int) -> None:
         self._problem, self._randomness, adapter = problem, Randomness(seed), None
         try:
-            if problem.compile:
-                adapter = adapt(problem.reset, problem.step, problem.legal, problem.actions)
-                if not _agrees(problem, adapter):
-                    raise NotCompilableError(
-                        "it raised, or gave other numbers when compiled, in a trial"
-                    )
+            adapter = adapter_of(problem)
         except NotCompilableError as reason:
             problem.explain_slowness(str(reason))
-            adapter = None
         self.index = PackedIndex(problem, adapter, self._randomness)
         self._python = PythonWorld(problem, self.index, self._randomness)
 
@@ -190,15 +242,14 @@ class SimulatorSampler(Sampler):
         return self._python
 
     def recover(self, state: int | None) -> None:
-        self._randomness.words[:] = self.index.words_before
+        self._randomness.rewind()
         self.in_python(state)
-        self._problem.explain_slowness(
-            "a step left what compiled code can do exactly (an overflow, say), or raised"
-        )
+        self._problem.explain_slowness(FAILED_STEP)
 
     def as_given(self, state: int) -> Label:
-        current = self._python.current
-        return current.copy() if isinstance(current, np.ndarray | list) else current
+        if self.compiled:
+            return self._problem.as_given(self.index.label(state))
+        return kept(self._python.current)
 
     def snapshot(self) -> list[int]:
         words: list[int] = self._randomness.words.tolist()

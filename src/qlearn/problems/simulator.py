@@ -1,9 +1,10 @@
 """A problem that can only be sampled, from the user's plain functions."""
 
+import functools
 import hashlib
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +12,12 @@ from qlearn import checks
 from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.problems.labels import Label, Labels
-from qlearn.problems.problem import Problem
+from qlearn.problems.problem import Problem, checked_bounds, optional_function
 from qlearn.problems.samplers import MAX_MET_STATES, Sampler
+
+if TYPE_CHECKING:
+    from qlearn.features.kinds import FeatureSet
+    from qlearn.problems.steppers import Stepper
 
 
 class Simulator(Problem):
@@ -21,6 +26,12 @@ class Simulator(Problem):
     `actions` is a count or a sequence, and `legal(state, action)` says which are allowed. `rng` is
     a `numpy.random.Generator`. The functions are compiled where Numba can, unless `compile=False`;
     they compute the same either way.
+
+    after: (state, action) → (afterstate, reward known by then), for learning afterstates.
+    bounds: (low, high) for each number in a state that is real-valued.
+    features: for agents that name none; they are of afterstates if there is an `after`.
+    names: of the numbers in a state.
+    draw: a state as text, for `play`.
     """
 
     def __init__(
@@ -32,6 +43,11 @@ class Simulator(Problem):
         gamma: float,
         max_steps: int | None = None,
         legal: Callable[[Any, Any], bool] | None = None,
+        after: Callable[[Any, Any], tuple[Any, float]] | None = None,
+        bounds: Iterable[tuple[float, float]] | None = None,
+        features: "FeatureSet | None" = None,
+        names: Iterable[str] | None = None,
+        draw: Callable[[Any], str] | None = None,
         max_states: int = MAX_MET_STATES,
         compile: bool = True,
     ) -> None:
@@ -40,9 +56,37 @@ class Simulator(Problem):
             if not callable(function):
                 raise QlearnError(f"{name} must be a function, not {function!r}.")
         self.reset, self.step, self.legal = reset, step, legal
+        self.after, self.draw = optional_function("after", after), optional_function("draw", draw)
+        self.bounds, self.features = checked_bounds(bounds), features
+        self.real_valued = bounds is not None
+        self.state_columns = None if names is None else tuple(map(str, Labels.of(names, "name")))
         self.max_states = checks.whole("max_states", max_states, 1, 2**30)
         self.compile = checks.flag("compile", compile)
         self._explained: set[str] = set()
+
+    def stepper(self, seed: int) -> "Stepper":
+        from qlearn.problems.simulation import SimulatorStepper
+
+        return SimulatorStepper(self, seed)
+
+    @property
+    def restricts(self) -> bool:
+        return self.legal is not None
+
+    def as_given(self, state: Label) -> Any:
+        from qlearn.problems.simulation import shaped_like
+
+        return shaped_like(self.example, state)
+
+    def can_rebuild(self, state: Label) -> bool:
+        """Whether `as_given` brings back the state that this is the label of."""
+        rebuilt = int, float, tuple, list, np.ndarray, np.generic
+        return type(state) is type(self.example) or isinstance(self.example, rebuilt)
+
+    @functools.cached_property
+    def example(self) -> Any:
+        """A state, to show what form they have."""
+        return self.reset(np.random.default_rng(0))
 
     def legal_in(self, state: Label) -> Bools | None:
         if self.legal is None:

@@ -1,10 +1,11 @@
 """A simulator's functions, compiled behind one address that the engine can call."""
 
 import re
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -13,17 +14,20 @@ from numba.core.errors import NumbaWarning
 from numba.extending import intrinsic, register_jitable
 
 from qlearn.engine import simulation
+from qlearn.engine.addresses import pointer_at
 from qlearn.usercode.arithmetic import NotCompilableError, require
 from qlearn.usercode.cloning import Cloner
 from qlearn.usercode.packing import Shape
 
 _GENERATOR = numba.typeof(np.random.default_rng(0))
-_KEPT_ADAPTERS = 32
+_KEPT = 64
+
+Result = TypeVar("Result")
 
 _SOURCE = """
 def serve(request, action, row_address, new_address, reward_address, generator):
-    row = carray(pointer(row_address), {width})
-    new_row = carray(pointer(new_address), {width})
+    row = carray(pointer_at(row_address, np.int64), {width})
+    new_row = carray(pointer_at(new_address, np.int64), {width})
     if request == LEGAL:
         return {legal}
     if request == RESET:
@@ -31,20 +35,12 @@ def serve(request, action, row_address, new_address, reward_address, generator):
         {write_start}
         return NO
     state, reward, terminated = step({read}, {action}, as_generator(generator))
-    carray(pointer(reward_address), 1)[0] = np.float64(reward).view(np.int64)
+    pointer_at(reward_address, np.float64)[0] = np.float64(reward)
     if terminated:
         return YES
     {write_state}
     return NO
 """
-
-
-@intrinsic
-def _pointer(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
-
-    return types.CPointer(types.int64)(types.int64), generate
 
 
 @intrinsic
@@ -82,26 +78,49 @@ class Adapter:
         return int(self.compiled.address)
 
 
-_adapters: dict[tuple[Any, ...], Adapter | str] = {}
+_compiled: dict[tuple[Any, ...], Any] = {}
+_compiling = threading.RLock()
+
+
+def compiled_once(
+    functions: dict[str, Any], rest: Hashable, build: Callable[[dict[str, Any]], Result]
+) -> Result:
+    """`build(copies of the functions)`, remembered while they, their globals and `rest` stay the
+    same. Raises NotCompilableError."""
+    cloner = Cloner()
+    names = {name: cloner.function(given, name) for name, given in functions.items() if given}
+    key = (*cloner.fingerprint, *names, rest)
+    with _compiling:
+        if key not in _compiled:
+            if len(_compiled) >= _KEPT:
+                del _compiled[next(iter(_compiled))]
+            try:
+                with warnings.catch_warnings(action="ignore", category=NumbaWarning):
+                    _compiled[key] = build(names)
+            except Exception as error:  # Numba raises many kinds, and Python can always take over
+                _compiled[key] = _reason(error)
+        result: Result | str = _compiled[key]
+    if isinstance(result, str):
+        raise NotCompilableError(result)
+    return result
 
 
 def adapt(reset: Any, step: Any, legal: Any, actions: Sequence[Any]) -> Adapter:
     """Compile the functions as they and their globals are now, or raise NotCompilableError."""
-    cloner = Cloner()
-    functions = {"reset": reset, "step": step} | ({} if legal is None else {"legal": legal})
-    names = {name: cloner.function(function, name) for name, function in functions.items()}
-    key = (*cloner.fingerprint, tuple(map(repr, actions)))
-    if key not in _adapters:
-        if len(_adapters) >= _KEPT_ADAPTERS:
-            del _adapters[next(iter(_adapters))]
-        try:
-            with warnings.catch_warnings(action="ignore", category=NumbaWarning):
-                _adapters[key] = _compile(names, reset, actions)
-        except Exception as error:  # Numba raises many kinds, and Python can always take over
-            _adapters[key] = _reason(error)
-    if isinstance(adapter := _adapters[key], str):
-        raise NotCompilableError(adapter)
-    return adapter
+    return compiled_once(
+        {"reset": reset, "step": step, "legal": legal},
+        tuple(map(repr, actions)),
+        lambda names: _compile(names, reset, actions),
+    )
+
+
+def from_source(source: str, name: str, names: dict[str, Any]) -> Any:
+    """A function that generated `source` defines over `names`, to be inlined where it is called."""
+    names |= {name: getattr(simulation, name) for name in ("RESET", "LEGAL", "YES", "NO")}
+    names |= {"np": np, "carray": numba.carray, "pointer_at": pointer_at}
+    names |= {"real_word": _real_word, "require": require, "__name__": __name__}
+    exec(source, names)
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(names[name])
 
 
 def _reason(error: Exception) -> str:
@@ -125,7 +144,7 @@ def _result_type(function: Any, *arguments: Any) -> Any:
     return numba.typeof(function).get_call_type(function.typingctx, arguments, {}).return_type
 
 
-def _action_table(actions: Sequence[Any]) -> tuple[Any, Any]:
+def action_table(actions: Sequence[Any]) -> tuple[Any, Any]:
     """The actions in a form that compiled code can index, and the type of one."""
     table: Any = tuple(actions)
     if {type(action) for action in table} <= {int, float}:
@@ -150,7 +169,7 @@ def _state_shape(names: dict[str, Any], python_reset: Any, action_type: Any) -> 
 
 
 def _compile(names: dict[str, Any], python_reset: Any, actions: Sequence[Any]) -> Adapter:
-    names["actions"], action_type = _action_table(actions)
+    names["actions"], action_type = action_table(actions)
     shape = _state_shape(names, python_reset, action_type)
     read, action = shape.reading(names), "actions[action]"
     source = _SOURCE.format(
@@ -161,13 +180,7 @@ def _compile(names: dict[str, Any], python_reset: Any, actions: Sequence[Any]) -
         write_start="\n        ".join(shape.writing("start")),
         write_state="\n    ".join(shape.writing("state")),
     )
-    names |= {name: getattr(simulation, name) for name in ("RESET", "LEGAL", "YES", "NO")}
-    names |= {"np": np, "carray": numba.carray, "pointer": _pointer, "as_generator": _as_generator}
-    names |= {"real_word": _real_word, "require": require, "__name__": __name__}
-    exec(source, names)
-    serve = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(
-        names["serve"]
-    )
+    serve = from_source(source, "serve", names | {"as_generator": _as_generator})
 
     def guarded(request: int, action: int, row: int, new: int, reward: int, generator: int) -> Any:
         try:

@@ -180,6 +180,15 @@ def _to_whole(plain: Any) -> Any:
     return checked
 
 
+def to_real(x: Any) -> Any:
+    """`float(x)`, which Numba refuses for True and False."""
+
+
+@overload(to_real, strict=False, jit_options={"forceinline": True})
+def _select_real(x: Any) -> Any:
+    return (lambda x: np.float64(x)) if isinstance(x, types.Boolean) else (lambda x: float(x))
+
+
 _round_to_whole = _to_whole(round)
 
 

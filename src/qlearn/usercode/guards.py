@@ -65,6 +65,21 @@ def _methods(blocks: Any) -> dict[str, Any]:
     }
 
 
+def _widen_float_calls(blocks: Any) -> None:
+    """Only where `float` is called: as a dtype it must stay itself."""
+    assignments = [x for block in blocks.values() for x in block.find_insts(ir.Assign)]
+    calls = (x.value for x in assignments if isinstance(x.value, ir.Expr) and x.value.op == "call")
+    called = {call.func.name for call in calls if len(call.args) == 1}
+    # An `and` among the arguments hands the function on from block to block.
+    copies = [(x.target.name, x.value.name) for x in assignments if isinstance(x.value, ir.Var)]
+    while sources := {source for copy, source in copies if copy in called} - called:
+        called |= sources
+    for statement in assignments:
+        loads_float = isinstance(statement.value, ir.Global) and statement.value.value is float
+        if loads_float and statement.target.is_temp and statement.target.name in called:
+            statement.value = ir.Global("to_real", arithmetic.to_real, statement.loc)
+
+
 def _maybe_unassigned(graph: Any, uses: Any) -> set[str]:
     """The variables that some path reads before it assigns them."""
     needed, changed = {label: set(names) for label, names in uses.usemap.items()}, True
@@ -87,6 +102,7 @@ class _AddGuards(FunctionPass):  # type: ignore[misc]
 
     def run_pass(self, state: Any) -> bool:
         blocks = state.func_ir.blocks
+        _widen_float_calls(blocks)
         methods = _methods(blocks)
         graph, uses = analysis.compute_cfg_from_blocks(blocks), analysis.compute_use_defs(blocks)
         entry = graph.entry_point()

@@ -1,0 +1,1 @@
+"""Pacman: its mazes, its rules and its features."""

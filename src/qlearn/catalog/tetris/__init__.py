@@ -1,0 +1,1 @@
+"""Tetris: its pieces, its rules and its features."""

@@ -1,0 +1,45 @@
+"""Linear policies, for playing episodes."""
+
+from typing import Any, NamedTuple
+
+from qlearn.engine.addresses import unpack
+from qlearn.engine.arrays import Floats, at
+from qlearn.engine.compiler import kernel, part
+from qlearn.engine.exploration import Softmax
+from qlearn.engine.linear import outlook_of
+from qlearn.engine.outlook import Outlook
+from qlearn.engine.randomness import Stream
+from qlearn.engine.rows import FeatureRows
+
+
+@part
+class LinearActor(NamedTuple):
+    rows: FeatureRows
+    weights: Floats
+    stochastic: bool
+    """Whether actions are drawn by the softmax of their values, or the first best is taken."""
+    values: Floats
+    rng: Stream
+
+    def look(self, state: int) -> Outlook:
+        for action in range(self.rows.actions):
+            self.values[at(action)] = self.rows.weigh(state, action, self.weights)
+        return outlook_of(self.values, 0, self.rows.actions)
+
+    def preferred(self, state: int) -> int:
+        values = self.look(state)
+        return Softmax(1.0).choose(values, self.rng) if self.stochastic else values.first_best
+
+    def any_legal(self, state: int, position: float) -> int:
+        values = self.look(state)
+        return values.nth_legal(int(position * values.legal_count))
+
+
+@kernel
+def prefer(address: int, kind: Any, state: int) -> Any:
+    return unpack(address, kind).preferred(state)
+
+
+@kernel
+def take_any(address: int, kind: Any, state: int, position: float) -> Any:
+    return unpack(address, kind).any_legal(state, position)

@@ -1,0 +1,78 @@
+"""The active features of states, as the cells of the weights that they multiply."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qlearn.engine.arrays import Floats, Ints, Records, at, wide
+from qlearn.engine.compiler import kernel, part
+from qlearn.engine.outlook import ILLEGAL
+from qlearn.engine.randomness import scramble
+
+SPAN = np.dtype([("start", "i8"), ("count", "i8")])
+
+
+@part
+class FeatureRows(NamedTuple):
+    """A state is a slot here: its number in a model, or its place in a ring of recent states.
+
+    With `per_action`, each pair has a row. Otherwise a state's actions share one row, and action
+    `a` has its weights `a` cells further on.
+    """
+
+    spans: Records
+    cells: Ints
+    amounts: Floats
+    """Empty if every active feature is 1."""
+    known: Floats
+    """For each pair: the part of its value that needs no learning, or ILLEGAL."""
+    actions: int
+    per_action: bool
+
+    def active(self, state: int, action: int) -> tuple[int, int, int]:
+        """Where the pair's entries start and stop, and the shift to add to their cells."""
+        span = self.spans[at(state * self.actions + action if self.per_action else state)]
+        return span["start"], span["start"] + span["count"], 0 if self.per_action else action
+
+    def amount(self, entry: int) -> float:
+        return float(self.amounts[at(entry)]) if len(self.amounts) > 0 else 1.0
+
+    def cell(self, entry: int) -> int:
+        return wide(self.cells[at(entry)])
+
+    def weigh(self, state: int, action: int, weights: Floats) -> float:
+        total = float(self.known[at(state * self.actions + action)])
+        if total == ILLEGAL:
+            return total
+        start, stop, shift = self.active(state, action)
+        if len(self.amounts) == 0:
+            for entry in range(start, stop):
+                total += weights[at(shift + self.cell(entry))]
+        else:
+            for entry in range(start, stop):
+                total += self.amounts[at(entry)] * weights[at(shift + self.cell(entry))]
+        return total
+
+    def add_to(self, state: int, action: int, weights: Floats, times: float) -> None:
+        """Add the pair's features, so many times, to the weights."""
+        start, stop, shift = self.active(state, action)
+        for entry in range(start, stop):
+            weights[at(shift + self.cell(entry))] += times * self.amount(entry)
+
+
+@kernel
+def weigh_all(rows: FeatureRows, weights: Floats, values: Floats) -> None:
+    """Fill in the first states' values, states × actions."""
+    for state in range(len(values)):
+        for action in range(rows.actions):
+            values[state, action] = rows.weigh(state, action, weights)
+
+
+@kernel
+def sign_rows(rows: FeatureRows, signatures: Any) -> None:
+    for row in range(len(signatures)):
+        span, total = rows.spans[row], np.uint64(0)
+        for entry in range(span["start"], span["start"] + span["count"]):
+            amount = scramble(np.float64(rows.amount(entry)).view(np.uint64))
+            total += scramble(amount + np.uint64(rows.cell(entry)))
+        signatures[row] = total

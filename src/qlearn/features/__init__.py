@@ -1,0 +1,1 @@
+"""Features: what the weights of a linear value multiply."""

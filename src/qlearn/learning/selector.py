@@ -1,0 +1,126 @@
+"""Steers a run on features that has no budget.
+
+Learning on features need not converge, and can lose what it had. So the greedy policy plays fresh
+episodes from time to time, the best weights are kept, and the run stops when they stop improving.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qlearn.engine.arrays import Floats
+from qlearn.learning.feature_workspace import FeatureWorkspace
+from qlearn.learning.settling import Verdict
+from qlearn.learning.workspace import NEVER
+from qlearn.problems.problem import Problem
+from qlearn.problems.samplers import Sampler
+from qlearn.problems.turns import TurnBased
+
+
+class Patience(NamedTuple):
+    first_turn: int
+    fewest_steps: int
+    most_steps: int
+
+
+_CHEAP_STEPS = Patience(first_turn=20_000, fewest_steps=1_000_000, most_steps=50_000_000)
+_COSTLY_STEPS = Patience(first_turn=10_000, fewest_steps=200_000, most_steps=1_500_000)
+_MOST_WORK = 2e10
+"""In active features read."""
+_GROWTH, _WAIT, _LEAST_GAIN, _RETRIAL = 0.15, 2.5, 0.01, 4
+_LONGEST_EPISODE = 100_000
+
+
+@dataclass
+class Scorebook:
+    costly: bool
+    turn_ends: int = 0
+    finished: bool = False
+    settled: bool = False
+    worst: float = math.inf
+    best: float = -math.inf
+    best_step: int = 0
+    marked: float = -math.inf
+    """The value at the latest clear gain."""
+    marked_step: int = 0
+
+
+class Selector:
+    def __init__(
+        self,
+        problem: Problem,
+        sampler: Sampler,
+        workspace: FeatureWorkspace,
+        seed: int,
+        log: Scorebook,
+    ) -> None:
+        self._problem, self._sampler, self._workspace = problem, sampler, workspace
+        self._seed, self.log = seed, log
+        self._patience = _COSTLY_STEPS if log.costly else _CHEAP_STEPS
+        self._trial: Floats = np.zeros(0)
+        log.turn_ends = log.turn_ends or workspace.steps + self._patience.first_turn
+        # An episode that never ends would leave the start behind, and the value is judged there.
+        fading = _LONGEST_EPISODE if problem.gamma == 1 else max(1000, 10 / (1 - problem.gamma))
+        workspace.position["max_steps"] = min(problem.max_steps or int(fading), NEVER)
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.log.marked_step, 0.0, self.log.settled)
+
+    def _fresh_seed(self, purpose: int) -> int:
+        entropy = [self._seed, self._workspace.steps, purpose]
+        return int(np.random.default_rng(entropy).integers(2**62))
+
+    def _play(self, purpose: int, times: int) -> Floats:
+        from qlearn.planning.deciders import as_decider
+        from qlearn.planning.sampled import Plan, SampledValues
+
+        workspace, problem = self._workspace, self._problem
+        steps = times * max(self._patience.first_turn, int(_GROWTH * workspace.steps)) // 8
+        horizon = int(workspace.position["max_steps"])
+        plan = Plan(0.0, horizon, None, self._fresh_seed(purpose), steps, False, 10 * times)
+        if isinstance(problem, TurnBased):
+            problem = self._against_chance
+        return SampledValues(
+            problem, as_decider(workspace.policy(), "policy", problem), plan
+        ).values
+
+    @functools.cached_property
+    def _against_chance(self) -> Problem:
+        assert isinstance(self._problem, TurnBased)
+        return self._problem.against("random")
+
+    def examine(self) -> None:
+        """A policy that looks like the best so far plays again, so that luck does not choose it."""
+        self._trial = self._play(0, 1)
+        if self._trial.mean() > self.log.best:
+            self._trial = self._play(1, _RETRIAL)
+
+    def end_turn(self) -> None:
+        log, workspace, steps = self.log, self._workspace, self._workspace.steps
+        value = float(self._trial.mean())
+        log.worst = min(log.worst, value)
+        if value > log.best:
+            log.best, log.best_step = value, steps
+            workspace.array("best_weights", workspace.size, workspace.basis.dtype)[:] = (
+                workspace.weights()
+            )
+            noise = 2 * self._trial.std() / math.sqrt(len(self._trial))
+            if value - log.marked > max(noise, _LEAST_GAIN * (value - log.worst)):
+                log.marked, log.marked_step = value, steps
+        if self._problem.costly_steps:  # the trial used the same environment
+            workspace.abandon_episode()
+            self._sampler.in_python(None).reseed(self._fresh_seed(2))
+
+        memory = workspace.agent.memory
+        updates = 1 if memory is None or log.costly else 1 + memory.updates
+        affordable = _MOST_WORK / (workspace.width * len(workspace.actions) + 50)
+        waited = steps >= _WAIT * log.marked_step and steps * updates >= self._patience.fewest_steps
+        spent = steps * updates >= min(self._patience.most_steps, affordable)
+        # While every trial has had the same result, nothing has been found yet.
+        log.settled = waited and (log.best > log.worst or spent)
+        log.finished = log.settled or spent
+        log.turn_ends = steps + max(self._patience.first_turn, int(_GROWTH * steps))

@@ -1,0 +1,123 @@
+"""A table whose pairs share values: a linear store in which each pair has one active feature."""
+
+import ctypes
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.linear import Linear, Scaling
+from qlearn.engine.outlook import ILLEGAL
+from qlearn.engine.rows import SPAN, FeatureRows
+from qlearn.errors import QlearnError
+from qlearn.features.sharing import Sharing
+from qlearn.learning.linear_workspace import LinearWorkspace
+from qlearn.policies.shared_values import SharedValues
+from qlearn.problems.mdp import MDP
+
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+
+
+class SharedWorkspace(LinearWorkspace):
+    """A model's pairs are linked to their values at once. Any other state is linked when it is
+    first met, by a call from the compiled loop."""
+
+    width = 1
+
+    def __init__(self, sharing: Sharing, *common: Any, **options: Any) -> None:
+        self.sharing = sharing
+        model = sharing.problem and sharing.problem.rules
+        self._model = model if isinstance(model, MDP) else None
+        self.calls_back = self._model is None
+        self._callback = _Callback(self._link_for_engine)
+        self.cells: dict[Hashable, int] = {}
+        self._failure: Exception | None = None
+        super().__init__(*common, **options)
+        self._relink()
+        if self._model is not None:
+            for state in np.flatnonzero(
+                ~self._model.terminal & ~self.by_state("linked", bool)
+            ).tolist():
+                self._link(state)
+
+    def _relink(self) -> None:
+        """After resuming, find again what each value belongs to."""
+        links = self.by_pair("links", np.int32)
+        for state in np.flatnonzero(self.by_state("linked", bool)).tolist():
+            for action, key, _ in self.sharing.keys(
+                self.index.label(state), self.index.legal[state]
+            ):
+                cell = int(links[state, action])
+                if self.cells.setdefault(key, cell) != cell:
+                    raise QlearnError(
+                        "That run shared its values differently: its after or symmetry has changed."
+                    )
+
+    def _link(self, state: int) -> None:
+        arrays, legal, first = self.arrays, self.index.legal[state], state * len(self.actions)
+        arrays["known"][first : first + len(legal)] = np.where(legal, 0.0, ILLEGAL)
+        for action, key, known in self.sharing.keys(self.index.label(state), legal):
+            pair, count = first + action, len(self.cells)
+            arrays["links"][pair] = cell = self.cells.setdefault(key, count)
+            arrays["known"][pair] = known
+            if cell == count and pair < len(arrays.get("q", ())):  # a warm start
+                for side in self.sides:
+                    arrays[f"weights_{side}"][cell] = arrays["q"][pair] - known
+        arrays["linked"][state] = True
+
+    def _link_for_engine(self, state: int) -> int:
+        try:
+            self._link(state)
+        except Exception as error:  # it cannot pass through compiled code, so that is made to pause
+            self._failure = self._failure or error
+            self.position["diverged"] = self.position["crowded"] = True
+        return 0
+
+    def divergence(self) -> Any:
+        return self._failure or super().divergence()
+
+    def make_room(self) -> bool:
+        if self._failure is not None:
+            raise self._failure
+        return super().make_room()
+
+    def index_limits(self) -> dict[str, int]:
+        return super().index_limits() | {"links": self.size}
+
+    def _store(self, states: int) -> Linear:
+        actions = len(self.actions)
+        self.size = pairs = states * actions
+        spans = np.ones(pairs, SPAN)
+        spans["start"] = np.arange(pairs)
+        links, known = self.array("links", pairs, np.int32), self.array("known", pairs)
+        self.array("linked", states, bool)
+        self.rows = FeatureRows(spans, links, np.zeros(0), known, actions, True)
+        fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
+        linker = ctypes.cast(self._callback, ctypes.c_void_p).value if self.calls_back else 0
+        return self._linear(np.float64, fill, True, Scaling(np.zeros(0), np.zeros(0)), linker or 0)
+
+    def _by_link(self, by_cell: Any, otherwise: float) -> Any:
+        has_link = self.by_state("linked", bool)[:, None] & (self.by_pair("known") > ILLEGAL)
+        return np.where(has_link, by_cell[self.by_pair("links", np.int32)], otherwise)
+
+    def held_values(self) -> Floats:
+        fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
+        values: Floats = self.by_pair("known") + self._by_link(self.weights(), fill)
+        return values
+
+    def _cell_visits(self) -> Ints:
+        return np.asarray(sum(self.arrays[f"visits_{side}"] for side in self.sides))
+
+    def visits(self) -> Ints:
+        """A pair counts the visits of all that it shares with."""
+        visits: Ints = self._by_link(self._cell_visits(), 0)
+        return visits
+
+    def shared_values(self) -> SharedValues | None:
+        sharing = self.sharing
+        if self._model is not None or not (sharing.afterstates or sharing.symmetry):
+            return None
+        weights, visits = self.weights().tolist(), self._cell_visits().tolist()
+        values = {key: weights[cell] for key, cell in self.cells.items() if visits[cell]}
+        return SharedValues(values, sharing.afterstates, sharing)

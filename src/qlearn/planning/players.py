@@ -1,0 +1,165 @@
+"""A policy set in a problem, ready to play episodes: in compiled code where both allow."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from qlearn.engine import rollouts
+from qlearn.engine.actors import LinearActor, prefer, take_any
+from qlearn.engine.addresses import Packed
+from qlearn.engine.arrays import Floats, Ints, Records
+from qlearn.engine.episodes import FAILED
+from qlearn.engine.outlook import NO_ACTION
+from qlearn.engine.randomness import AGENT, stream
+from qlearn.features.basis import Basis
+from qlearn.features.sampling import RingSampler, encoded_sampler
+from qlearn.planning import deciders
+from qlearn.planning.deciders import Decider
+from qlearn.policies.policy import Policy
+from qlearn.policies.weighted import WeightedValues
+from qlearn.problems.problem import Problem
+from qlearn.problems.samplers import Sampler, UnlistedSampler
+
+CHUNK = 2**12
+
+
+def blank_episodes(count: int) -> Records:
+    records = np.zeros(count, rollouts.EPISODE)
+    records["state"], records["action"], records["weight"] = FAILED, NO_ACTION, 1.0
+    return records
+
+
+class Player:
+    sampler: Sampler
+
+    def compiled_actor(self) -> Any:
+        """None if only Python can ask the policy."""
+        raise NotImplementedError
+
+    def python_actor(self) -> Any:
+        raise NotImplementedError
+
+    def play(self, course: rollouts.Course, records: Records, index: int, steps: int) -> int:
+        """Go on from episode `index` for up to CHUNK steps. Returns the episode reached."""
+        sampler = self.sampler
+        if sampler.compiled and (actor := self.compiled_actor()) is not None:
+            index, steps, intact = rollouts.roll_out_compiled(
+                sampler.world, actor, course, records, index, steps
+            )
+            if intact:
+                return index
+            state = int(records[index]["state"])
+            sampler.recover(None if state == FAILED else state)
+        with np.errstate(over="ignore"):  # the engine's generator wraps around
+            world, actor = sampler.in_python(None), self.python_actor()
+            return rollouts.roll_out(world, actor, course, records, index, steps)[0]
+
+
+class LabelPlayer(Player):
+    """For a table or a function, which go by the states' labels."""
+
+    def __init__(self, problem: Problem, decider: Decider) -> None:
+        self._problem, self._decider = problem, decider
+        self.sampler = problem.sampler(0)
+        self._choices = self._table_choices()
+        self._known: dict[int, int] = {}
+
+    def compiled_actor(self) -> rollouts.TableActor | None:
+        if self._choices is None:
+            return None
+        if (index := self.sampler.index).grows:
+            index.reserve(len(index) + 2 * CHUNK + 2)
+        return rollouts.TableActor(self._choices, index.legal)
+
+    def python_actor(self) -> "LabelPlayer":
+        return self
+
+    def preferred(self, state: int) -> int:
+        if (action := self._known.get(state)) is None:
+            label, legal = self.sampler.as_given(state), self.sampler.index.legal[state]
+            action = deciders.decide(self._decider, self._problem, label, legal)
+            if isinstance(self._decider, Policy):  # a function may be random
+                self._known[state] = action
+        return action
+
+    def any_legal(self, state: int, position: float) -> int:
+        actor = rollouts.TableActor(np.zeros(0, int), self.sampler.index.legal)
+        return actor.any_legal(state, position)
+
+    def _table_choices(self) -> Ints | None:
+        """The policy as an array by the sampler's rows, where the compiled loop can use one."""
+        policy, sampler, index = self._decider, self.sampler, self.sampler.index
+        if not (isinstance(policy, Policy) and sampler.compiled):
+            return None
+        if (table := policy.table).coding is not None or table.shared is not None:
+            return None
+        if index.grows:
+            index.admit(table.states)
+        states = index.labels()
+        choices = deciders.table_choices(policy, self._problem.actions, states, table.choices)
+        known = np.flatnonzero(choices != NO_ACTION)
+        return choices if sampler.compiled and index.legal[known, choices[known]].all() else None
+
+
+class FunctionPlayer(Player):
+    """For a function on a problem whose states may never recur, so that none is kept."""
+
+    def __init__(self, problem: Problem, decider: Decider) -> None:
+        self._problem, self._decider = problem, decider
+        self.sampler = self._sampler = UnlistedSampler(problem)
+
+    def compiled_actor(self) -> None:
+        return None
+
+    def python_actor(self) -> "FunctionPlayer":
+        return self
+
+    def preferred(self, state: int) -> int:
+        label = self._sampler.as_given(state)
+        return deciders.decide(self._decider, self._problem, label, self._sampler.legal())
+
+    def any_legal(self, state: int, position: float) -> int:
+        options = self._sampler.legal().nonzero()[0]
+        return int(options[int(position * len(options))])
+
+
+class WeightsPlayer(Player):
+    def __init__(
+        self, basis: Basis, weights: Floats, stochastic: bool, seed: int, slots: int = 2
+    ) -> None:
+        self.sampler, rows = encoded_sampler(basis, 0, slots)
+        if isinstance(self.sampler, RingSampler):
+            self.sampler.sheet.fetch_ahead(weights)
+        self.actor = LinearActor(
+            rows, weights, stochastic, np.zeros(rows.actions), stream(seed, AGENT)
+        )
+        self._remote: _RemoteActor | None = None
+
+    def take_up(self, weights: Floats, seed: int) -> None:
+        """Overwrite the weights that it was made with, and restart its draws."""
+        self.actor.weights[:] = weights
+        self.actor.rng.word[0] = ~seed % 2**64  # the world's stream may start from the seed itself
+
+    def compiled_actor(self) -> LinearActor:
+        return self.actor
+
+    def python_actor(self) -> "_RemoteActor":
+        self._remote = self._remote or _RemoteActor(self.actor)
+        return self._remote
+
+
+class _RemoteActor:
+    def __init__(self, actor: LinearActor) -> None:
+        self._packed = Packed(actor)
+        self.preferred = self._packed.bind(prefer, types.int64)
+        self.any_legal = self._packed.bind(take_any, types.int64, types.float64)
+
+
+def player_for(problem: Problem, decider: Decider, seed: int) -> Player:
+    if not isinstance(decider, Policy):
+        listed = problem.states is not None
+        return LabelPlayer(problem, decider) if listed else FunctionPlayer(problem, decider)
+    if isinstance(backing := decider.backing, WeightedValues):
+        return WeightsPlayer(backing.basis, backing.weights, backing.stochastic, seed)
+    return LabelPlayer(problem, decider)

@@ -1,0 +1,221 @@
+"""A policy as weights on features."""
+
+import ast
+import functools
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.rows import FeatureRows, weigh_all
+from qlearn.errors import QlearnError
+from qlearn.features import storing
+from qlearn.features.basis import Basis
+from qlearn.features.bulk import rows_of_points
+from qlearn.features.kinds import BuiltIn, FeatureSet
+from qlearn.features.sheet import Sheet
+from qlearn.features.space import Space
+from qlearn.files.archive import Section
+from qlearn.policies.value_table import ValueTable, first_best
+from qlearn.policies.weights import NamedWeights, weights_from
+from qlearn.problems.labels import Label, Labels
+from qlearn.problems.mdp import MDP
+from qlearn.problems.problem import Problem
+from qlearn.problems.samplers import legal_from_mask
+from qlearn.views import text
+
+_CASES_AT_ONCE = 2**22
+"""In active features."""
+
+
+def softmax(values: Floats) -> Floats:
+    weights: Floats = np.exp(values - values.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights
+
+
+def values_of(rows: FeatureRows, weights: Floats, states: int | None = None) -> Floats:
+    """States × actions, for all of the rows' states or the first so many."""
+    values = np.empty((min(len(rows.known) // rows.actions, states or 2**62), rows.actions))
+    weigh_all(rows, weights, values)
+    return values
+
+
+class WeightedValues:
+    """A `stochastic` policy draws its actions by the softmax of their values."""
+
+    def __init__(
+        self,
+        basis: Basis,
+        weights: Floats,
+        stochastic: bool = False,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        self.basis, self.weights, self.stochastic = basis, weights, stochastic
+        self.actions, self.named = basis.actions, NamedWeights(basis, weights)
+        self._threads, self._rng = threading.local(), rng or np.random.default_rng(0)
+
+    def __reduce__(self) -> Any:
+        return WeightedValues, (self.basis, self.weights, self.stochastic)
+
+    @property
+    def reads_numbers(self) -> bool:
+        """Whether a state is just a row of numbers to it."""
+        return (
+            all(isinstance(x, BuiltIn) for x in self.basis.kinds)
+            and not self.basis.restricts
+            and not self.basis.afterstates
+        )
+
+    def column_names(self) -> tuple[str, ...]:
+        problem, names = self.basis.problem, self.basis.space.names
+        return (
+            (None if self.basis.afterstates else names)
+            or (problem and problem.state_columns)
+            or ("state",)
+        )
+
+    def _sheet(self) -> Sheet:
+        """One for each thread."""
+        if not hasattr(self._threads, "sheet"):
+            self._threads.sheet = self.basis.sheet(1)
+        sheet: Sheet = self._threads.sheet
+        return sheet
+
+    def row(self, state: Label, mask: Any = None) -> Floats:
+        if type(state) is not np.ndarray and isinstance(state, Mapping) and self.basis.space.names:
+            names = self.column_names()
+            if not state.keys().isdisjoint(names):
+                for absent in [name for name in names if name not in state][:1]:
+                    raise QlearnError(f"The state needs {', '.join(names)}; {absent} is missing.")
+                state = tuple(state[name] for name in names) if names[1:] else state[names[0]]
+        if mask is None and self.basis.masked:
+            raise QlearnError(
+                'Only the environment knows the legal actions: give mask=info["action_mask"].'
+            )
+        sheet = self._sheet()
+        sheet.put(0, state, None if mask is None else legal_from_mask(mask, len(self.actions)))
+        row: Floats = values_of(sheet.rows, self.weights)[0]
+        return row
+
+    def knows(self, state: Label) -> bool:
+        try:
+            return self.row(state) is not None
+        except (QlearnError, TypeError):
+            return False
+
+    def choose(self, state: Label, steps_left: int | None = None, mask: Any = None) -> int:
+        if steps_left is not None:
+            raise QlearnError("steps_left is for a policy that was solved with a horizon.")
+        return int(self._pick(self.row(state, mask)))
+
+    def _pick(self, values: Floats) -> Any:
+        if self.stochastic:  # the largest of the values plus Gumbel noise is a draw by softmax
+            values = values + self._rng.gumbel(size=values.shape)
+        return values.argmax(axis=-1)
+
+    def choose_at(self, points: Floats) -> Ints:
+        if self.basis.masked:
+            raise QlearnError("The legal actions come with each state, so ask about one at a time.")
+        chunks = np.array_split(points, 1 + len(points) * self.basis.width // _CASES_AT_ONCE)
+        rows = (rows_of_points(self.basis, chunk) for chunk in chunks if len(chunk))
+        return np.concatenate([self._pick(values_of(x, self.weights)) for x in rows])
+
+    def parse(self, words: Sequence[str]) -> Label:
+        """The state that a person means by typing these words."""
+        problem, typed = self.basis.problem, ",".join(words)
+        if problem is not None and problem.states is not None:
+            return problem.states.parse(typed)
+        try:
+            state = ast.literal_eval(typed.strip())
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return typed
+        return state if problem is None else problem.as_given(state)
+
+    @property
+    def has_table(self) -> bool:
+        return self.basis.problem is not None and isinstance(self.basis.problem.rules, MDP)
+
+    @functools.cached_property
+    def table(self) -> ValueTable:
+        problem = self.basis.problem
+        if problem is None or problem.states is None or not self.has_table:
+            raise QlearnError("This policy has weights on features, and a table is needed here.")
+        q = values_of(self.basis.model_rows, self.weights)
+        return ValueTable.on(problem, problem.states, q, first_best(q))
+
+    def moved_to(self, problem: Problem) -> "WeightedValues":
+        basis = self.basis.moved_to(problem)
+        return (
+            self
+            if basis is self.basis
+            else WeightedValues(basis, self.weights_for(basis), self.stochastic)
+        )
+
+    def weights_for(self, basis: Basis) -> Floats:
+        """These weights for another basis: as they are if the features are alike, else by name."""
+        if basis.afterstates != self.basis.afterstates:
+            raise QlearnError(
+                "Weights of afterstates and of actions cannot stand in for each other."
+            )
+        alike = storing.to_json(basis.features) == storing.to_json(self.basis.features)
+        if alike and basis.size == self.basis.size:
+            return self.basis.reordered(self.weights, basis.actions)
+        return weights_from(self.named, basis)
+
+    def summary(self) -> str:
+        kind = "Stochastic policy" if self.stochastic else "Policy"
+        return f"{kind} for {text.count(len(self.actions), 'action')}, on {self.basis.describe()}"
+
+    def picture(self) -> str:
+        return repr(self.named)
+
+    def to_section(self) -> Section:
+        basis = self.basis
+        facts = {
+            "kind": "weights",
+            "features": storing.to_json(basis.features),
+            "space": basis.space.to_json(),
+            "actions": self.actions.to_json(),
+            "restricts": basis.restricts,
+            "stochastic": self.stochastic,
+        }
+        facts |= {name: getattr(basis, name) for name in ("afterstates", "masked", "inherited")}
+        return Section(facts, {"weights": self.weights})
+
+    @classmethod
+    def from_section(
+        cls,
+        section: Section,
+        problem: Problem | None,
+        features: FeatureSet | None,
+        legal: Any = None,
+    ) -> "WeightedValues":
+        facts, weights = section.facts, section.arrays["weights"]
+        if problem is None and (facts["afterstates"] or (facts["restricts"] and legal is None)):
+            need = "afterstates" if facts["afterstates"] else "legal actions"
+            raise QlearnError(
+                f"The policy needs its problem's {need}, and a file holds no code. Give the "
+                "problem."
+            )
+        inherited = bool(facts["inherited"]) and features is None
+        basis = Basis(
+            storing.from_json(facts["features"], features or getattr(problem, "features", None)),
+            Space.from_json(facts["space"]),
+            Labels.from_json(facts["actions"], "action"),
+            bool(facts["afterstates"]),
+            legal=legal,
+            masked=bool(facts["masked"]),
+        )
+        if (
+            weights.shape != (basis.size,)
+            or weights.dtype != basis.dtype
+            or not np.isfinite(weights).all()
+        ):
+            raise ValueError("its weights do not fit its features")
+        if problem is not None:
+            basis, weights = basis.moved_to(problem), basis.reordered(weights, problem.actions)
+        return cls(replace(basis, inherited=inherited), weights, bool(facts["stochastic"]))

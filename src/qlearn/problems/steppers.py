@@ -1,0 +1,124 @@
+"""Stepping a problem from Python in the user's own states, with no table of those met."""
+
+import abc
+import itertools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from qlearn.engine.arrays import Bools
+from qlearn.errors import QlearnError
+
+if TYPE_CHECKING:
+    from qlearn.problems.problem import Problem
+    from qlearn.problems.samplers import TableSampler
+
+
+class Stepper(abc.ABC):
+    state: Any = None
+    mask: Bools | None = None
+    """The legal actions in `state`, where only stepping can tell."""
+
+    @abc.abstractmethod
+    def reseed(self, seed: int) -> None: ...
+
+    @abc.abstractmethod
+    def reset(self) -> Any: ...
+
+    @abc.abstractmethod
+    def step(self, action: int) -> tuple[Any, float, bool, bool]:
+        """The next state, the reward, and whether the episode terminated or was truncated."""
+
+    @abc.abstractmethod
+    def snapshot(self) -> Any:
+        """The state of its randomness, as JSON."""
+
+    @abc.abstractmethod
+    def restore(self, snapshot: Any) -> None: ...
+
+
+class ModelStepper(Stepper):
+    def __init__(self, sampler: "TableSampler") -> None:
+        self._sampler, self._row = sampler, 0
+
+    def reseed(self, seed: int) -> None:
+        self._sampler.reseed(seed)
+
+    def reset(self) -> Any:
+        self._row = self._sampler.reset()
+        self.state = self._sampler.index.label(self._row)
+        return self.state
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool]:
+        self._row, *outcome = self._sampler.step(self._row, action)
+        self.state = self._sampler.index.label(self._row)
+        return self.state, *outcome  # type: ignore[return-value]
+
+    def snapshot(self) -> int:
+        return self._sampler.snapshot()
+
+    def restore(self, snapshot: int) -> None:
+        self._sampler.restore(snapshot, None)
+
+
+class Step(NamedTuple):
+    episode: int
+    state: Any
+    legal: Bools
+    action: int
+    reward: float
+    next_state: Any
+    terminated: bool
+    truncated: bool
+
+
+Choose = Callable[[Any, Bools], int]
+"""From a state and its legal actions to an action's number."""
+
+
+def kept(state: Any) -> Any:
+    """Safe from a function that changes its arrays in place."""
+    if isinstance(state, np.ndarray | list):
+        return state.copy()
+    if isinstance(state, tuple) and any(isinstance(x, np.ndarray | list | tuple) for x in state):
+        return getattr(state, "_make", tuple)(map(kept, state))
+    return state
+
+
+def at_random(rng: np.random.Generator) -> Choose:
+    def choose(state: Any, legal: Bools) -> int:
+        options = legal.nonzero()[0]
+        return int(options[int(rng.random() * len(options))])
+
+    return choose
+
+
+def legal_now(problem: "Problem", stepper: Stepper) -> Bools:
+    legal = problem.legal_in(stepper.state) if stepper.mask is None else stepper.mask
+    if legal is None:
+        return np.ones(len(problem.actions), bool)
+    if not legal.any():
+        raise no_legal_action(stepper.state)
+    return legal
+
+
+def walk(problem: "Problem", choose: Choose, seed: int) -> Iterator[Step]:
+    """Episode after episode, without end."""
+    stepper = problem.stepper(seed)
+    for episode in itertools.count():
+        state = kept(stepper.reset())
+        for length in itertools.count(1):
+            legal = legal_now(problem, stepper)
+            action = choose(state, legal)
+            following, reward, terminated, truncated = stepper.step(action)
+            following = kept(following)
+            truncated = not terminated and (truncated or length == problem.max_steps)
+            yield Step(episode, state, legal, action, reward, following, terminated, truncated)
+            if terminated or truncated:
+                break
+            state = following
+
+
+def no_legal_action(state: Any) -> QlearnError:
+    return QlearnError(f"State {state!r} has no legal action, yet the episode goes on.")

@@ -1,0 +1,1 @@
+"""`search`: tuning a policy's weights by its returns."""

@@ -1,0 +1,85 @@
+"""The result of `search`."""
+
+import functools
+from collections.abc import Mapping
+
+from qlearn.engine.arrays import Floats
+from qlearn.files.atomic import PathLike
+from qlearn.planning.evaluation import Evaluation, evaluate, sample
+from qlearn.planning.sampled import DEFAULT_STEPS, Plan, mean_interval
+from qlearn.policies.policy import Policy
+from qlearn.problems.mdp import MDP
+from qlearn.problems.problem import Problem
+from qlearn.searching.methods import Method
+from qlearn.views import text
+
+_FINAL_EPISODES = 100
+_STOPS = {
+    "budget": "the budget was used up",
+    "settled": "it had stopped improving",
+    "interrupted": "it was interrupted",
+}
+
+
+class Search:
+    """`curve` holds the value of each round's policy, and `curve_steps` the steps played by then.
+
+    `value`, `score` and the score's 95% `interval` come from fresh episodes, or exactly from a
+    model. `stopped` is "budget", "settled" or "interrupted".
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        method: Method,
+        policy: Policy,
+        curves: Floats,
+        steps: int,
+        seed: int,
+        stopped: str,
+    ) -> None:
+        self.problem, self.method, self.policy = problem, method, policy
+        self.curve, self.curve_steps = curves[:, 0], curves[:, 1].astype(int)
+        self.rounds, self.steps, self.seed, self.stopped = len(curves), steps, seed, stopped
+
+    @functools.cached_property
+    def evaluation(self) -> Evaluation:
+        if isinstance(self.problem, MDP):
+            return evaluate(self.problem, self.policy)
+        steps = 0 if self.problem.costly_steps else max(DEFAULT_STEPS, self.steps // 25)
+        plan = Plan(0.0, None, None, self.seed, max(steps, 20_000), True, _FINAL_EPISODES)
+        return sample(self.problem, self.policy, None, plan)
+
+    @property
+    def value(self) -> float:
+        return self.evaluation.value
+
+    @property
+    def score(self) -> float:
+        return self.evaluation.score
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        scores = self.evaluation.scores
+        return (self.score, self.score) if scores is None else mean_interval(scores)
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        return self.policy.weights
+
+    def save(self, path: PathLike) -> None:
+        self.policy.save(path)
+
+    def __repr__(self) -> str:
+        effort = f"{text.count(self.rounds, 'round')}, {text.count(self.steps, 'step')}"
+        doubt = "exact" if self.evaluation.exact else text.interval(self.interval)
+        shown = self.curve[:: max(1, -(-self.rounds // 8))]
+        facts = [
+            ("Searched", f"{effort}, seed {self.seed}; {_STOPS[self.stopped]}"),
+            ("Score", f"{self.evaluation.describe_score()} ({doubt})"),
+            ("Value", self.evaluation.describe_value()),
+            *self.evaluation.caveats(),
+            ("Curve", ", ".join(text.figure(value, 4) for value in shown.tolist())),
+            ("Found", self.policy.backing.summary()),
+        ]
+        return text.report(f"{self.method!r} on {self.problem!r}", facts, repr(self.weights))
