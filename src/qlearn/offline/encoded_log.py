@@ -113,14 +113,15 @@ class EncodedLog:
         return np.asarray(points / np.maximum(points.std(axis=0), 1e-300))
 
     def nearest_rows(self, states: Ints, among: Ints) -> Ints:
-        """For each state, a row of `among` whose state is nearest; any one of them, if several."""
+        """For each state, a row of `among` whose state is nearest; any one of those that look
+        alike."""
         from scipy.spatial import KDTree
 
-        among = among[np.argsort(self.log.state[among], kind="stable")]
-        distinct, firsts, counts = np.unique(
-            self.log.state[among], return_index=True, return_counts=True
-        )
-        nearest = KDTree(self._places[distinct]).query(self._places[states])[1]
+        looks = self.looks[self.log.state[among]]
+        among = among[np.argsort(looks, kind="stable")]
+        _, firsts, counts = np.unique(np.sort(looks), return_index=True, return_counts=True)
+        places = self._places
+        nearest = KDTree(places[self.log.state[among[firsts]]]).query(places[states])[1]
         rows: Ints = among[firsts[nearest] + np.random.default_rng(0).integers(counts[nearest])]
         return rows
 

@@ -8,7 +8,10 @@ import numpy as np
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.offline.least_squares import Equations, Factors, Sample
 
-LEAST_RIDGE, GREATEST_RIDGE = 0.001, 1000.0
+RIDGES = 0.001, 0.03, 1.0, 30.0
+"""Tried in turn. A ridge of 1 weighs as much as one row that says a weight is 0."""
+
+_RESTLESS_SHARE = 0.05
 _MOST_IMPROVEMENTS, _PATIENCE = 40, 6
 _STILL_SHARE, _SIMILAR_SHARE, _TIE = 0.001, 0.03, 1e-9
 _MOST_SWEEPS, _SWEEP_TOLERANCE = 20_000, 1e-6
@@ -32,19 +35,29 @@ def features_of(sample: Sample, choices: Ints) -> Any:
     return sample.encoded.matrix[np.arange(len(choices)) * sample.encoded.actions + choices]
 
 
-def steadied(equations: Equations, ahead: Any, may_grow: bool, similar: bool = False) -> Floats:
-    """The solution, after raising the ridge for as long as that is needed and allowed."""
-    weights = equations.solve(ahead, nearly_as_before=similar)
-    while may_grow and equations.ridge < GREATEST_RIDGE and equations.sample.implausible(weights):
-        equations.ridge *= 10
-        weights = equations.solve(ahead)
-    return weights
-
-
 def policy_iteration(sample: Sample, ridge: float | None) -> Improved:
-    """LSPI, from the policy that acts at random. If the policies go round in a cycle, or stop
-    getting closer, the weights with the least Bellman error are kept."""
-    encoded, equations = sample.encoded, Equations(sample, ridge or LEAST_RIDGE)
+    """LSPI. With no ridge given, it takes the least at which the result is sound."""
+    attempts = []
+    for one in RIDGES if ridge is None else [ridge]:
+        improved, unrest = _iterate(sample, one)
+        attempts.append(
+            (
+                sample.implausible(improved.weights),
+                unrest > _RESTLESS_SHARE,
+                len(attempts),
+                improved,
+            )
+        )
+        if not any(attempts[-1][:2]):
+            break
+    return min(attempts)[-1]
+
+
+def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
+    """From the policy that acts at random. If the policies go round in a cycle, or stop getting
+    closer, the weights with the least Bellman error are kept. Also returns the least share of rows
+    at which an iteration changed the policy."""
+    encoded, equations = sample.encoded, Equations(sample, ridge)
     arrivals = np.bincount(sample.next_looks, minlength=len(encoded.legal)) / max(
         len(sample.next_looks), 1
     )
@@ -58,16 +71,14 @@ def policy_iteration(sample: Sample, ridge: float | None) -> Improved:
     choices, changed, seen = np.full(len(looks), -1), 1.0, set()
     best, least_error, fewest_changed, progressed = np.zeros(0), math.inf, math.inf, 0
     for iteration in range(1, _MOST_IMPROVEMENTS + 1):
-        weights = steadied(
-            equations, sample.flows @ chosen, ridge is None, changed < _SIMILAR_SHARE
-        )
+        weights = equations.solve(sample.flows @ chosen, nearly_as_before=changed < _SIMILAR_SHARE)
         q = action_values(sample, weights)
         greedy = q.argmax(axis=1)
         top = q[looks, greedy]
         switches = (choices < 0) | (top - q[looks, choices] > _TIE * np.abs(top).max())
         choices, changed = np.where(switches, greedy, choices), float(arrivals @ switches)
         if changed <= _STILL_SHARE:
-            return Improved(weights, equations.ridge, iteration, True)
+            return Improved(weights, ridge, iteration, True), changed
         if not (error := _bellman_error(sample, weights, top)) >= least_error:
             best, least_error = weights, error
         if changed < fewest_changed:
@@ -76,7 +87,7 @@ def policy_iteration(sample: Sample, ridge: float | None) -> Improved:
             break
         seen.add(key)
         chosen = features_of(sample, choices)
-    return Improved(best, equations.ridge, iteration, False)
+    return Improved(best, ridge, iteration, False), fewest_changed
 
 
 def _bellman_error(sample: Sample, weights: Floats, top: Floats) -> float:
@@ -86,7 +97,7 @@ def _bellman_error(sample: Sample, weights: Floats, top: Floats) -> float:
 
 def value_iteration(sample: Sample, ridge: float | None) -> Improved:
     """Fitted Q-iteration. Next values are held to what the rewards allow, so it cannot diverge."""
-    ridge = ridge or LEAST_RIDGE
+    ridge = ridge or RIDGES[0]
     factors = Factors(sample.correlations(sample.weighted()), ridge)
     top, (low, high) = np.zeros(len(sample.encoded.legal)), sample.value_range
     sweeps = (

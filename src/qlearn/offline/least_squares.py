@@ -8,13 +8,23 @@ from scipy import linalg, sparse
 from scipy.sparse import linalg as sparse_linalg
 
 from qlearn import checks
-from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.offline.encoded_log import EncodedLog
 from qlearn.offline.logs import CUT_OFF
 
 _LARGEST_DENSE = 3000
 _DENSE_SHARE, _CHUNK_CELLS = 0.05, 2**22
 _RESIDUAL, _MOST_REUSES = 1e-8, 20
+
+
+def value_range(rewards: Floats, ends: Bools, gamma: float) -> tuple[float, float]:
+    """What rewards like these could add up to."""
+    horizon = len(rewards) if gamma == 1 else 1 / (1 - gamma)
+    low, high = (
+        extreme(rewards[~ends], initial=0.0) * horizon + extreme(rewards[ends], initial=0.0)
+        for extreme in (np.min, np.max)
+    )
+    return float(low), float(high)
 
 
 class Sample:
@@ -35,14 +45,7 @@ class Sample:
         self.next_looks: Ints = encoded.looks[self.following[self.going_on]]
         self.flows = self.flows_to(self.next_looks, len(encoded.legal))
         """Taken pairs × looks: how often each followed."""
-        horizon = len(rows) if gamma == 1 else 1 / (1 - gamma)
-        ends = rewards[~self.going_on]
-        self.value_range = (
-            min(0.0, rewards[self.going_on].min(initial=0.0) * horizon)
-            + min(0.0, ends.min(initial=0.0)),
-            max(0.0, rewards[self.going_on].max(initial=0.0) * horizon)
-            + max(0.0, ends.max(initial=0.0)),
-        )
+        self.value_range = value_range(rewards, ~self.going_on, gamma)
 
     def flows_to(self, places: Ints, count: int) -> Any:
         entries = np.ones(len(places)), (self.place_of_row[self.going_on], places)
@@ -66,10 +69,11 @@ class Sample:
         return sum(self.features[x].toarray().T @ other[x].toarray() for x in chunks)
 
     def implausible(self, weights: Floats) -> bool:
-        """Whether a logged pair's value lies far outside what the rewards could add up to."""
+        """Whether the logged pairs' values lie far outside what the rewards could add up to. A few
+        may stray, as smooth features overshoot at the edges of the data."""
         (low, high), values = self.value_range, self.features @ weights
-        slack = (high - low) / 2
-        return not (low - slack <= values.min() and values.max() <= high + slack)
+        excess = np.maximum(low - values, values - high).clip(0)
+        return not np.sqrt(np.average(excess**2, weights=self.counts)) <= 2 * (high - low)
 
 
 class Factors:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from qlearn.engine.arrays import Floats, Ints
-from qlearn.offline.improving import LEAST_RIDGE, steadied
-from qlearn.offline.least_squares import Equations, Sample
+from qlearn.offline.improving import RIDGES
+from qlearn.offline.least_squares import Equations, Sample, value_range
 
 Acting = Callable[[Ints, Ints | None], Ints]
 """Gives the actions in some states. It is also told the rows that led there, if any."""
@@ -19,10 +19,12 @@ class LinearEstimate:
         encoded, log = sample.encoded, sample.encoded.log
         following, rows = sample.following[sample.going_on], sample.rows[sample.going_on]
         next_pairs = sample.next_looks * encoded.actions + acting(following, rows)
-        equations = Equations(sample, ridge or LEAST_RIDGE)
         ahead = sample.flows_to(next_pairs, encoded.matrix.shape[0]) @ encoded.matrix
-        self.weights = steadied(equations, ahead, ridge is None)
-        self.ridge = equations.ridge
+        for one in RIDGES if ridge is None else [ridge]:
+            equations = Equations(sample, one)
+            self.weights, self.ridge = equations.solve(ahead), one
+            if not sample.implausible(self.weights):
+                break
 
         starts = log.state if log.first_rows is None else log.state[log.first_rows]
         start_pairs = encoded.looks[starts] * encoded.actions + acting(starts, None)
@@ -47,10 +49,11 @@ class LinearEstimate:
         low, high = sample.value_range
         width = max(encoded.matrix.sum(axis=1).max(), 1.0)
         guessed = min(1.0, beyond / width + self.ridge * np.linalg.norm(direction) / width)
-        self.interval = (
-            float(self.value - noise + guessed * low),
-            float(self.value + noise + guessed * high),
-        )
+        bounds = self.value - noise + guessed * low, self.value + noise + guessed * high
+        # Held-out rows may miss the log's largest reward, so it is the whole log that limits.
+        possible = value_range(log.reward, log.terminated, sample.gamma)
+        self.value, lower, upper = np.clip([self.value, *bounds], *possible).tolist()
+        self.interval = lower, upper
 
 
 def _noise(sample: Sample, terms: Floats) -> float:
