@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from qlearn.planning.evaluation import Evaluation as Evaluation
     from qlearn.planning.evaluation import evaluate as evaluate
     from qlearn.planning.solution import Solution as Solution
-    from qlearn.planning.solution import solve as solve
+    from qlearn.planning.solving import solve as solve
     from qlearn.playing import play as play
     from qlearn.policies.policy import Policy as Policy
     from qlearn.problems.mdp import MDP as MDP
@@ -69,7 +69,8 @@ _EXPORTS = {
     "searching.search": ["search"],
     "offline.result": ["Fit"],
     "planning.evaluation": ["Evaluation", "evaluate"],
-    "planning.solution": ["Solution", "solve"],
+    "planning.solution": ["Solution"],
+    "planning.solving": ["solve"],
     "policies.policy": ["Policy"],
     "problems.mdp": ["MDP"],
     "problems.problem": ["Problem"],

@@ -142,7 +142,8 @@ SIMULATORS = [
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("source", [*BUILT_IN, "Taxi-v4", *SIMULATORS], ids=str)
 def test_any_problem_is_a_valid_environment(source):
-    check_env(ql.load(source).to_gymnasium())
+    problem = ql.load(source)
+    check_env((problem.against("random") if problem.takes_turns else problem).to_gymnasium())
 
 
 def test_an_exported_problem_is_the_same_problem(load):

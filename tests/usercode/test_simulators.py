@@ -218,7 +218,7 @@ def test_what_cannot_compile_runs_in_python_with_one_line(reward, reason):
 def test_states_that_never_recur_are_refused(compiled):
     problem = ql.Simulator(
         zero,
-        lambda s, a, rng: (rng.random(), 0, False),
+        lambda s, a, rng: (s + 1, 0, False),
         2,
         gamma=0.9,
         max_states=3000,

@@ -37,7 +37,7 @@ def features_of(sample: Sample, choices: Ints) -> Any:
 
 def policy_iteration(sample: Sample, ridge: float | None) -> Improved:
     """LSPI. With no ridge given, it takes the least at which the result is sound."""
-    attempts = []
+    attempts: list[tuple[bool, bool, int, Improved]] = []
     for one in RIDGES if ridge is None else [ridge]:
         improved, unrest = _iterate(sample, one)
         attempts.append(

@@ -8,10 +8,14 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
+from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError
+from qlearn.problems.labels import plain
 from qlearn.problems.problem import Problem
+from qlearn.problems.samplers import StateIndex
 from qlearn.problems.simulation import PythonWorld
 from qlearn.problems.simulator import Simulator
+from qlearn.problems.steppers import legal_now
 
 _BOUND = 2**62
 
@@ -28,34 +32,33 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         self.problem = problem
         self.action_space = spaces.Discrete(len(problem.actions))
         self.spec = EnvSpec("qlearn/Problem-v0", functools.partial(ProblemEnv, problem))
-        self._world: Any
+        self._stepper = problem.stepper(0)
+        self._index = StateIndex(
+            problem.states, len(problem.actions), max_states=getattr(problem, "max_states", 2**62)
+        )
         if isinstance(problem, Simulator):
-            self._world = PythonWorld.fresh(problem, 0)
-            self._index = self._world.index
             self.observation_space = _simulator_space(problem)
         else:
-            sampler = problem.sampler(0)
-            self._world, self._index = sampler.in_python(None), sampler.index
             self.observation_space = spaces.Discrete(len(self._index))
-        self._state: int | None = None
+        self._legal: Bools | None = None
+        """None unless an episode is under way."""
         self._length = 0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._world.reseed(int(self.np_random.integers(2**63)))
-        self._state, self._length = self._world.reset(), 0
-        return self._observe(self._state)
+        self._stepper.reseed(int(self.np_random.integers(2**63)))
+        self._length = 0
+        return self._observe(self._stepper.reset(), False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._state is None:
+        if self._legal is None:
             raise gymnasium.error.ResetNeeded("Call reset before step, and after an episode ends.")
         if not self.action_space.contains(action):
             raise QlearnError(f"The action must be in {self.action_space}, not {action!r}.")
-        legal = self._index.legal[self._state]
-        taken = int(action) if legal[action] else int(legal.argmax())
-        state, reward, terminated, _ = self._world.step(self._state, taken)
-        self._state, self._length = None if terminated else state, self._length + 1
-        observation, info = self._observe(state)
+        taken = int(action) if self._legal[action] else int(self._legal.argmax())
+        state, reward, terminated, _ = self._stepper.step(taken)
+        self._length += 1
+        observation, info = self._observe(state, terminated)
         truncated = not terminated and self._length >= (self.problem.max_steps or np.inf)
         return (
             observation,
@@ -65,11 +68,21 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
             info | {"illegal_action": taken != action},
         )
 
-    def _observe(self, state: int) -> tuple[Any, dict[str, Any]]:
-        mask = self._index.legal[state] | (self._state is None)
-        observation: Any = int(state)
+    def _observe(self, state: Any, terminated: bool) -> tuple[Any, dict[str, Any]]:
+        self._legal = None if terminated else legal_now(self.problem, self._stepper)
+        mask = np.ones(len(self.problem.actions)) if self._legal is None else self._legal
+        observation: Any = 0
         if isinstance(self.observation_space, spaces.Box):
-            observation = _vector(self._world.current).astype(self.observation_space.dtype)
+            observation = _vector(state).astype(self.observation_space.dtype)
+        elif self.problem.states is not None:
+            observation = self.problem.states.index(state)
+        elif not terminated:
+            label = plain(state)
+            observation = (
+                self._index.rows[label]
+                if label in self._index.rows
+                else self._index.add(label, None)
+            )
         return observation, {"action_mask": mask.astype(np.int8)}
 
 
