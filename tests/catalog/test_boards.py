@@ -33,7 +33,8 @@ def test_2048(load):
     game, spawned = load("2048"), []
     for step in itertools.islice(walk(game, at_random(np.random.default_rng(0)), 0), 3000):
         assert step.legal.tolist() == [slide(step.state, x)[0] != step.state for x in range(4)]
-        assert game.after(step.state, step.action) == (expected := slide(step.state, step.action))
+        expected = slide(step.state, step.action)
+        assert game.after(step.state, step.action) == expected
         (cell,) = np.flatnonzero(np.subtract(step.next_state, expected[0]))
         assert (expected[0][cell], step.reward) == (0, expected[1])
         assert step.terminated == all(
@@ -117,5 +118,5 @@ def test_tetris(load):
 
 def test_the_published_weights_clear_the_published_lines(load):
     game = load("tetris")
-    low, high = ql.evaluate(game, ql.Policy.from_weights(game, BCTS_WEIGHTS), episodes=100).interval
-    assert 2500 < low < 3800 < high
+    scores = ql.evaluate(game, ql.Policy.from_weights(game, BCTS_WEIGHTS), episodes=100).scores
+    assert scores.mean() == pytest.approx(3800, abs=3 * 380)  # a game's deviation equals its mean

@@ -127,14 +127,14 @@ def test_policies_that_oscillate_are_reported():
     results = []
     for seed in range(30):
         rng = np.random.default_rng(seed)
-        table = rng.normal(size=(6, 2, 2))
+        table = rng.random((6, 2, 3))
         log = {"state": rng.integers(6, size=60), "action": rng.integers(2, size=60)}
         log |= {
             "reward": rng.normal(size=60),
             "next_state": rng.integers(6, size=60),
             "terminated": np.zeros(60, bool),
         }
-        features = ql.Features(lambda s, a, table=table: table[s, a], 2)
+        features = ql.Features(lambda s, a, table=table: table[s, a], 3)
         results.append(ql.fit(log, gamma=0.99, features=features, ridge=0.001, hold_out=0))
     restless = [fit for fit in results if not fit.converged]
     assert 0 < len(restless) < 30

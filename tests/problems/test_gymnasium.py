@@ -142,7 +142,7 @@ SIMULATORS = [
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("source", [*BUILT_IN, "Taxi-v4", *SIMULATORS], ids=str)
 def test_any_problem_is_a_valid_environment(source):
-    problem = ql.load(source)
+    problem = ql.load(source, max_steps=9 if source == "baird" else None)
     check_env((problem.against("random") if problem.takes_turns else problem).to_gymnasium())
 
 

@@ -21,8 +21,9 @@ def _features(state: int, action: str) -> dict[str, float]:
 
 
 def baird() -> MDP:
-    """Every reward is 0, and weights of 0 give the true values."""
+    """Every reward is 0, and weights of 0 give the true values. Each step starts afresh, so that
+    all states are updated equally often."""
     start = dict.fromkeys(range(1, 8), 1 / 7)
-    model = MDP.from_function(start, ["dashed", "solid"], _outcomes, gamma=0.99)
+    model = MDP.from_function(start, ["dashed", "solid"], _outcomes, gamma=0.99, max_steps=1)
     model.features = Features(_features, [*WEIGHTS, *(f"dashed {n}" for n in range(1, 8))])
     return model

@@ -46,7 +46,7 @@ class Arena:
         self._players += [
             player() for _ in range(self.compiled * (numba.config.NUMBA_NUM_THREADS - 1))
         ]
-        self._stopping = threading.Event()
+        self._stopping, self.latest_length = threading.Event(), 1.0
 
     def spread(
         self, task: Callable[[WeightsPlayer, Job], Result], jobs: Sequence[Job]
@@ -76,6 +76,7 @@ class Arena:
         played = self.spread(self._play, [(x, group) for x in candidates for group in groups])
         records = np.concatenate(played)
         self.steps += int(records["length"].sum())
+        self.latest_length = float(records["length"].mean())
         if not np.isfinite(records["value"]).all():
             raise DivergenceError("The problem gave a reward that is not a finite number.")
         return np.reshape(records["value"], (len(candidates), len(seeds)))

@@ -27,7 +27,7 @@ METHODS = {"cross-entropy": CrossEntropy, "hill-climbing": HillClimbing, "reinfo
 
 _MANY_WEIGHTS = 1000
 _COMPILED_STEPS, _PYTHON_STEPS = 100_000_000, 3_000_000
-_FINALISTS, _FINAL_EPISODES = 8, 200
+_FINALISTS, _FINAL_EPISODES = 8, 1000
 
 
 def search(
@@ -94,8 +94,8 @@ def search(
 
 
 def _winner(arena: Arena, finalists: list[Floats], rng: np.random.Generator) -> Floats:
-    """A round's value is noisy, so the leading rounds play again."""
-    episodes = _FINAL_EPISODES if arena.compiled else _FINAL_EPISODES // 4
+    """A round's value is noisy, so the leading rounds play again, for a fifth of the steps so far."""
+    episodes = int(np.clip(arena.steps / arena.latest_length / 20, 8, _FINAL_EPISODES))
     return finalists[int(best_of(arena, np.array(finalists), 1, episodes, rng)[0])]
 
 
