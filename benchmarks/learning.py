@@ -13,7 +13,7 @@ import gymnasium
 from models import mdp, random_model
 from rivals import c_loop, python_loops
 from rivals.tables import read_tables
-from timing import print_header, print_row, run_sections, take_turns, use_one_core
+from timing import print_header, print_row, rates_of, run_sections, take_turns, use_one_core
 
 import qlearn as ql
 
@@ -41,12 +41,6 @@ def bettermdptools(name):
     counted = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make(name), buffer_length=400)
     learn(counted)
     return partial(learn, gymnasium.make(name)), sum(counted.length_queue)
-
-
-def rates_of(contenders):
-    """Steps a second by name, from (function, steps) pairs."""
-    seconds = take_turns({name: function for name, (function, _) in contenders.items()})
-    return {name: steps / seconds[name] for name, (_, steps) in contenders.items()}
 
 
 def rivals():

@@ -16,6 +16,12 @@ def take_turns(contenders, rounds=5):
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 
+def rates_of(contenders, rounds=5):
+    """Steps a second by name, from (function, steps) pairs."""
+    seconds = take_turns({name: function for name, (function, _) in contenders.items()}, rounds)
+    return {name: steps / seconds[name] for name, (_, steps) in contenders.items()}
+
+
 def use_one_core():
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})

@@ -1,4 +1,4 @@
-"""Builds and calls q_learning.c, the yardstick for hand-written code."""
+"""Builds and calls the C files here, the yardsticks for hand-written code."""
 
 import ctypes
 import functools
@@ -10,9 +10,9 @@ import numpy as np
 
 
 @functools.cache
-def _library():
+def _library(name):
     with tempfile.TemporaryDirectory() as folder:
-        source, library = Path(__file__).with_name("q_learning.c"), f"{folder}/q_learning.so"
+        source, library = Path(__file__).with_name(f"{name}.c"), f"{folder}/{name}.so"
         flags = ["-O3", "-march=native", "-shared", "-fPIC"]
         subprocess.run(["cc", *flags, source, "-o", library], check=True)
         return ctypes.CDLL(library)
@@ -20,7 +20,7 @@ def _library():
 
 def learner(tables, *, alpha, epsilon, gamma, steps):
     states, actions, width = tables.next_state.shape
-    learn = _library().learn
+    learn = _library("q_learning").learn
 
     def run(seed):
         q = np.zeros((states, actions))
@@ -31,3 +31,10 @@ def learner(tables, *, alpha, epsilon, gamma, steps):
         return q
 
     return run
+
+
+def learn_2048(alpha, moves):
+    """The mean score."""
+    learn = _library("game_2048").learn
+    learn.restype = ctypes.c_double
+    return learn(ctypes.c_float(alpha), ctypes.c_int64(moves))

@@ -147,3 +147,30 @@ def test_a_terminal_shows_progress_and_ctrl_c_saves_the_run(tmp_path):
         assert process.wait(60) == 130
     os.close(ours)
     assert ql.Policy.load(tmp_path / "interrupted.npz").act(0) > 0
+
+
+def test_features_from_the_command_line(qlearn):
+    trained = qlearn(
+        "train mountain-car --features Fourier(1)+bins --steps 3000 --out a.npz --json"
+    )
+    assert len(trained["weights"]) == 3 * (4 + 100)
+    policy = ql.Policy.load("a.npz")
+    assert dict(policy.weights) == trained["weights"]
+    assert qlearn("act a.npz -0.5 0.01 --json")["action"] == policy.act((-0.5, 0.01))
+    assert "Cannot read" in qlearn("train mountain-car --features exit(1)", status=2)
+    assert "score -2" in qlearn("play mountain-car a.npz --steps 2")
+
+
+def test_a_policy_that_needs_code_gets_it_from_the_problem(qlearn):
+    found = qlearn(
+        "search short-corridor --method Reinforce(episodes=8) --rounds 50 --out c.npz --json"
+    )
+    assert qlearn("evaluate short-corridor c.npz --json")["value"] == found["value"]
+    assert "holds no code" in qlearn("act c.npz 0", status=2)
+    assert qlearn("act c.npz 0 --problem short-corridor").strip() in ("left", "right")
+
+
+def test_record_then_fit(qlearn):
+    qlearn("record chain-walk --steps 2000 --max-steps 10 --out log.csv")
+    assert qlearn("fit log.csv --gamma 0.9 --features bins --out fit.npz --json")["converged"]
+    assert qlearn("evaluate chain-walk fit.npz --json")["value"] == pytest.approx(8.6)

@@ -21,8 +21,7 @@ from qlearn.policies.policy import Policy
 from qlearn.policies.weighted import WeightedValues
 from qlearn.policies.weights import weights_from
 
-# A share of the step that would cancel the error, whatever the features' scale.
-DEFAULT_ALPHA = Decay(0.3, 0.05, steps=3_000_000, shape="exponential")
+_FEWEST_DECAY_STEPS, _DECAY_STEPS_PER_WEIGHT = 3_000_000, 4
 DEFAULT_EPSILON = Decay(0.1, 0.0001, steps=1_000_000, shape="exponential")
 
 
@@ -69,7 +68,9 @@ class FeatureWorkspace(LinearWorkspace):
 
     @property
     def step_size(self) -> Setting:
-        return DEFAULT_ALPHA if self.agent.alpha is None else self.agent.alpha
+        """By default a share of the step that would cancel the error, whatever the scale."""
+        steps = max(_FEWEST_DECAY_STEPS, _DECAY_STEPS_PER_WEIGHT * self.size)
+        return self.agent.alpha or Decay(0.3, 0.05, steps=steps, shape="exponential")
 
     @property
     def exploration(self) -> Setting:

@@ -59,7 +59,7 @@ def fit(
     if features is not None:
         from qlearn.offline.linear_fit import fit_features
 
-        if bins is not None or agent is not None or updates is not None or caution != 1:
+        if bins or agent is not None or updates is not None or caution != 1:
             raise QlearnError("bins, caution, agent and updates are for a table, not for features.")
         return fit_features(log, gamma, features, columns, decimal, seed, **least_squares)
     for name in least_squares:

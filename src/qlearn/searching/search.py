@@ -94,7 +94,8 @@ def search(
 
 
 def _winner(arena: Arena, finalists: list[Floats], rng: np.random.Generator) -> Floats:
-    """A round's value is noisy, so the leading rounds play again, for a fifth of the steps so far."""
+    """A round's value is noisy, so the leading rounds play again, for a fifth of the steps so
+    far."""
     episodes = int(np.clip(arena.steps / arena.latest_length / 20, 8, _FINAL_EPISODES))
     return finalists[int(best_of(arena, np.array(finalists), 1, episodes, rng)[0])]
 
