@@ -145,7 +145,7 @@ def test_a_saved_policy_asks_for_the_code_that_it_needs(tmp_path):
         ql.Policy.load(path, features=OWN)
     with pytest.raises(ql.QlearnError, match="holds no code"):
         ql.Policy.load(path, problem=drift())
-    with pytest.raises(ql.QlearnError, match="not the function"):
+    with pytest.raises(ql.QlearnError, match="holds no code"):
         ql.Policy.load(path, problem=drift(), features=ql.Features(describe, 4))
     with pytest.raises(ql.QlearnError, match="agent again"):
         ql.train(drift(), steps=4000, resume=path)
@@ -204,7 +204,7 @@ def test_bairds_counterexample(load):
 
 
 def test_too_large_a_step_is_named(load):
-    with pytest.raises(ql.DivergenceError, match=r"alpha 0\.5 overshoots.*below 0\.12"):
+    with pytest.raises(ql.DivergenceError, match=r"size of 0\.5 overshoots.*below 0\.12"):
         ql.train(load("mountain-car"), ql.Sarsa(alpha=0.5), steps=50_000)
 
 

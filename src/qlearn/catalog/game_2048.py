@@ -8,6 +8,7 @@ import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from qlearn.engine.arrays import Ints
+from qlearn.errors import QlearnError
 from qlearn.features.tuples import NTuples
 from qlearn.problems.simulator import Simulator
 
@@ -49,13 +50,17 @@ def _slides() -> Ints:
 @numba.njit(cache=True, forceinline=True)  # type: ignore[untyped-decorator]
 def _slide(board: Board, direction: int, slides: Ints) -> tuple[Board, int, bool]:
     """The new board, the points scored, and whether anything moved."""
-    new, points, moved = board, 0, False
+    new, points, moved, bits = board, 0, False, 0
+    for tile in board:
+        bits |= tile
+    if bits & ~LARGEST:
+        raise QlearnError("A cell of 2048 is 0 if empty, or n for the tile 2ⁿ, up to 15.")
     for line in range(4):
         first = (line, 4 * line + 3, 12 + line, 4 * line)[direction]
         stride = (4, -1, -4, 1)[direction]
         digits = 0
         for place in range(4):
-            digits |= (board[first + place * stride] & 15) << 4 * place
+            digits |= board[first + place * stride] << 4 * place
         slid = int(np.int64(slides[np.uint64(digits)]))
         for place in range(4):
             new = tuple_setitem(new, first + place * stride, slid >> 4 * place & 15)

@@ -214,6 +214,10 @@ def fit(
     updates: Annotated[str | None, opt.count_option("How many rows to replay.")] = None,
     features: opt.Features = None,
     method: Annotated[str | None, Option(help="With features: lspi, fqi or lstd.")] = None,
+    problem: Annotated[
+        str | None,
+        Option(help="With features: the log's source, for its legal actions and states."),
+    ] = None,
     ridge: Annotated[
         float | None, Option(help="With features: draws the weights toward 0.")
     ] = None,
@@ -227,7 +231,8 @@ def fit(
 ) -> None:
     """Find a policy from a log of past decisions, and say what the data supports."""
     output.check_out(out, *logs)
-    given = {"method": method, "ridge": ridge, "hold_out": hold_out}
+    given: dict[str, object] = {"method": method, "ridge": ridge, "hold_out": hold_out}
+    given["problem"] = None if problem is None else ql.load(problem)
     result = ql.fit(
         logs,
         gamma=gamma,

@@ -4,7 +4,7 @@ import bisect
 import functools
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from qlearn.engine.arrays import Bools, Floats
 from qlearn.engine.rows import FeatureRows
 from qlearn.errors import QlearnError
 from qlearn.features.kinds import MAX_WEIGHTS, BuiltIn, FeatureSet, Joined, Kind, require_features
-from qlearn.features.own import Computed, OneHot
+from qlearn.features.own import Computed, Features, OneHot
 from qlearn.features.space import Space, space_of
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
@@ -46,8 +46,8 @@ class Basis:
     """In place of a problem."""
     masked: bool = False
     """Whether the legal actions come with each state, as a mask."""
-    inherited: bool = False
-    """Whether the features are the problem's own, and so change with the problem."""
+    inherited: tuple[int, ...] = ()
+    """The kinds whose function is the problem's own, and so changes with the problem."""
 
     def __post_init__(self) -> None:
         if self.afterstates and any(map(_takes_action, self.kinds)):
@@ -75,7 +75,7 @@ class Basis:
         kinds = features.members()
         if space is None and (numeric := [x for x in kinds if isinstance(x, BuiltIn)]):
             space = space_of(problem, afterstates, any(x.wants_bounds for x in numeric))
-        inherited = features is problem.features
+        inherited = inherited_from(problem, features)
         if OneHot() in kinds:
             if problem.states is None or afterstates:
                 raise QlearnError("Here OneHot needs its states: give them as ql.OneHot(states).")
@@ -169,37 +169,6 @@ class Basis:
                 return weights
         return weights + value
 
-    def moved_to(self, problem: Problem) -> "Basis":
-        """The same features, with another problem's rules and, if they are inherited, its code."""
-        if problem is self.problem:
-            return self
-        if sorted(map(problem.actions.find, self.actions)) != list(range(len(problem.actions))):
-            raise QlearnError(
-                f"The policy is for another problem: its actions are {self.actions!r}, and the "
-                f"problem's are {problem.actions!r}."
-            )
-        if self.afterstates:
-            require_afterstates(problem)
-        features = self.features
-        if self.inherited and problem.features and any(isinstance(x, Computed) for x in self.kinds):
-            features = problem.features
-        changes = {"features": features, "actions": problem.actions, "problem": problem}
-        legal = None if problem.restricts else self.legal
-        return replace(self, **changes, legal=legal, masked=problem.uses_masks())  # type: ignore[arg-type]
-
-    def reordered(self, weights: Floats, actions: Labels) -> Floats:
-        """The weights for the same actions in another order. A log lists them sorted."""
-        order = np.argsort([actions.index(action) for action in self.actions])
-        if (order == np.arange(len(order))).all():
-            return weights
-        pieces = zip(self.kinds, np.split(weights, self.firsts[1:-1]), strict=True)
-        return np.concatenate(
-            [
-                x if self.copies(kind) == 1 else x.reshape(-1, len(order))[:, order].ravel()
-                for kind, x in pieces
-            ]
-        )
-
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -221,6 +190,13 @@ class Basis:
 
 def _takes_action(kind: Kind) -> bool:
     return isinstance(kind, Computed) and kind.takes_action
+
+
+def inherited_from(problem: Problem, features: FeatureSet) -> tuple[int, ...]:
+    own = () if problem.features is None else require_features(problem.features).members()
+    return tuple(
+        n for n, kind in enumerate(features.members()) if isinstance(kind, Features) and kind in own
+    )
 
 
 def with_states(features: FeatureSet, states: Labels) -> FeatureSet:

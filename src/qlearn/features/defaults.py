@@ -46,20 +46,23 @@ def _tiles_for(numbers: int) -> FeatureSet:
     return Joined(tuple(Tiles(4, 6, parts=parts) for parts in groups))
 
 
-def _never_recurs(problem: Simulator) -> bool:
-    """Whether its states hold floats of full length, and are nearly always new.
-
-    Only functions that compile are tried, because others may have side effects.
-    """
+def _holds_floats(problem: Simulator) -> bool:
+    """Without taking a step in Python, as functions that do not compile may have side effects."""
     from qlearn.problems.simulation import adapter_of
     from qlearn.usercode.arithmetic import NotCompilableError
 
-    adapter, states = None, []
     with contextlib.suppress(NotCompilableError):
-        adapter = adapter_of(problem)
-    if adapter is None or not any(isinstance(x, types.Float) for x in adapter.shape.kinds()):
-        return False
+        if (adapter := adapter_of(problem)) is not None:
+            return any(isinstance(kind, types.Float) for kind in adapter.shape.kinds())
+    return any(isinstance(part, float) for part in flattened(problem.example))
+
+
+def _never_recurs(problem: Simulator) -> bool:
+    """Whether its states hold floats of full length, and are nearly always new."""
+    states = []
     with contextlib.suppress(Exception):  # a real run will meet the error, and report it
+        if not _holds_floats(problem):
+            return False
         steps = walk(problem, at_random(np.random.default_rng(0)), 0)
         states = [flattened(step.state) for step in itertools.islice(steps, _TRIAL_STEPS)]
     ragged = {x for x in states if any(abs(round(n, 6) - n) > 1e-10 * max(1, abs(n)) for n in x)}

@@ -20,10 +20,12 @@ from qlearn.problems.labels import MISSING, Labels, plain
 
 def _takes_action(function: Callable[..., Any]) -> bool:
     signature = inspect.signature(function)
-    required = [x for x in signature.parameters.values() if x.default is x.empty]
+    given = [x for x in signature.parameters.values() if x.kind is not x.VAR_KEYWORD]
+    required = [x for x in given if x.default is x.empty]
     if len(required) not in (1, 2):
         raise QlearnError(f"A feature function takes (state, action) or (state), not {signature}.")
-    return len(required) == 2 or required[0].kind is required[0].VAR_POSITIONAL
+    optional = len(given) > 1 and (given[1].default is None or given[1].name in ("a", "action"))
+    return len(required) == 2 or optional or required[0].kind is required[0].VAR_POSITIONAL
 
 
 class Computed(Kind):
@@ -82,7 +84,7 @@ class Features(Computed):
         elif isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]) == 1:
             features, amounts = result
         try:
-            amounts = np.asarray(amounts, float)
+            amounts = np.array(amounts, float, ndmin=1)
             features = np.arange(size) if features is None else np.asarray(features)
             fits = features.shape == amounts.shape and np.isfinite(amounts).all()
             if len(features):

@@ -18,7 +18,7 @@ from qlearn.features.kinds import BuiltIn
 from qlearn.features.own import Computed
 from qlearn.features.space import afterstate, point_of
 from qlearn.problems.labels import PLAIN_NUMBERS
-from qlearn.problems.steppers import no_legal_action
+from qlearn.problems.steppers import kept, no_legal_action
 
 
 class Sheet:
@@ -111,7 +111,7 @@ class Sheet:
     def _enter(self, row: int, action: int, seen: Any) -> None:
         rows, count = self.rows, 0
         for kind, first in self.computed:
-            arguments = (seen, self.basis.actions[action]) if kind.takes_action else (seen,)
+            arguments = (kept(seen), self.basis.actions[action])[: 1 + kind.takes_action]
             features, amounts = kind.entries(*arguments)
             copies, start = self.basis.copies(kind), row * self.basis.width + count
             if len(features) > kind.width(self.basis.space):

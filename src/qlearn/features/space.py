@@ -115,3 +115,7 @@ def space_of(problem: Problem, afterstates: bool, wants_bounds: bool) -> Space:
         *((d, False) if is_bounded(d) else (b, o) for d, b, o in parts), strict=True
     )
     return Space(names, bounds, is_open)
+
+
+def state_names(problem: Problem) -> tuple[str, ...]:
+    return part_names(next(_examples(problem, False)), problem.state_columns)

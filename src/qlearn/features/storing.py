@@ -1,10 +1,12 @@
 """Features as data for a file. A user's function is only marked, and must be given again."""
 
 import dataclasses
+import reprlib
+from collections.abc import Collection
 from typing import Any
 
 from qlearn.errors import QlearnError
-from qlearn.features.kinds import FeatureSet, Joined, Kind, require_features
+from qlearn.features.kinds import FeatureSet, Kind, require_features
 from qlearn.features.own import Features, OneHot
 from qlearn.features.smooth import Fourier, Polynomial, RadialBasis
 from qlearn.features.tiles import Bins, Tiles
@@ -29,24 +31,32 @@ def holds_code(stored: list[dict[str, Any]]) -> bool:
     return any(kind["kind"] == "Features" for kind in stored)
 
 
-def from_json(stored: list[dict[str, Any]], given: FeatureSet | None) -> FeatureSet:
-    """`given` supplies the functions, in their order."""
+def from_json(
+    stored: list[dict[str, Any]], given: FeatureSet | None, inherited: Collection[int] = ()
+) -> FeatureSet:
+    """`given` supplies the functions. Those that are `inherited` must then come from a problem."""
     members = () if given is None else require_features(given).members()
-    functions = (kind for kind in members if isinstance(kind, Features))
+    functions = [kind for kind in members if isinstance(kind, Features)]
     kinds: list[Kind] = []
-    for entry in stored:
+    for number, entry in enumerate(stored):
         if entry["kind"] != "Features":
             kinds.append(KINDS[entry["kind"]](**{k: x for k, x in entry.items() if k != "kind"}))
-        elif (function := next(functions, None)) is None:
-            raise QlearnError(
-                "The file's features were computed by a function, and a file holds no code. Give "
-                "the problem that has these features, or the features themselves."
-            )
-        elif _kind_to_json(function) != entry:
-            raise QlearnError(
-                f"{function!r} is not the function of the file's features, whose names are "
-                f"{entry['names']!r}."
-            )
+        elif number in inherited:
+            kinds.append(Features(_of_pair if entry["takes_action"] else _of_state, entry["names"]))
+        elif alike := [kind for kind in functions if _kind_to_json(kind) == entry]:
+            kinds.append(functions.pop(functions.index(alike[0])))
         else:
-            kinds.append(function)
-    return kinds[0] if len(kinds) == 1 else Joined(tuple(kinds))
+            raise QlearnError(
+                f"The file's features {reprlib.repr(entry['names'])} were computed by a function, "
+                "and a "
+                "file holds no code. Give these features, or the problem that has them."
+            )
+    return require_features(kinds)
+
+
+def _of_state(state: Any) -> None:
+    raise QlearnError("The problem does not have the features that this policy was trained with.")
+
+
+def _of_pair(state: Any, action: Any) -> None:
+    _of_state(state)

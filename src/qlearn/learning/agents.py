@@ -24,6 +24,7 @@ from qlearn.learning.memories import Dyna, Memory, PrioritisedSweeping, Replay
 from qlearn.learning.schedules import PerVisit, Setting
 from qlearn.policies.policy import Policy
 from qlearn.policies.weighted import WeightedValues
+from qlearn.policies.weights import NamedWeights
 from qlearn.problems.problem import optional_function
 
 # Large at first, to carry values back along long episodes; then shrinking, to average out noise.
@@ -79,7 +80,9 @@ class Agent(abc.ABC):
         if self.epsilon is not None and self.temperature is not None:
             raise QlearnError("Give epsilon (ε-greedy) or temperature (softmax), not both.")
         initial = self.initial
-        if isinstance(initial, numbers.Real):
+        if isinstance(initial, NamedWeights):  # they belong to their own features' ranges
+            initial = Policy(WeightedValues(initial.basis, np.array(initial)))
+        elif isinstance(initial, numbers.Real):
             initial = checks.number("initial", initial)
         elif isinstance(initial, Mapping):
             initial = {str(k): checks.number(f"The weight of {k!r}", x) for k, x in initial.items()}

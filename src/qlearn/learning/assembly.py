@@ -36,8 +36,8 @@ def keeping_for(problem: Problem, agent: Agent, space: Space | None = None) -> K
     start = agent.initial.backing if isinstance(agent.initial, Policy) else None
     tabular = agent.symmetry is not None or agent.features == OneHot()
     if not tabular:
-        if isinstance(start, WeightedValues) and agent.features in (None, start.basis.features):
-            return start.basis.moved_to(problem)
+        if isinstance(start, WeightedValues):
+            return start.basis_on(problem, agent.features, agent.afterstates)
         if (basis := basis_for(problem, agent.features, agent.afterstates, space)) is not None:
             return basis
     if problem.rules.real_valued:

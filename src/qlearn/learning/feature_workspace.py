@@ -116,8 +116,9 @@ class FeatureWorkspace(LinearWorkspace):
         first = alpha.start if isinstance(alpha, Decay | PerVisit) else alpha or 0.0
         if first * norm > 1:
             return (
-                f"alpha {first:g} overshoots, because a pair's squared features sum to {norm:.3g}. "
-                f"Keep it below {1 / norm:.2g}, or leave it out to have it scaled"
+                f"a step size of {first:g} overshoots, because a pair's squared features sum to "
+                f"{norm:.3g}. "
+                f"Keep alpha, or its start, below {1 / norm:.2g}, or leave it out to have it scaled"
             )
         if self.agent.accumulate:
             return super().likely_cause()

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from qlearn.features.basis import Basis, with_states
 from qlearn.features.bulk import row_signatures, rows_of_points, rows_of_states
 from qlearn.features.kinds import BuiltIn, FeatureSet
 from qlearn.features.own import OneHot
-from qlearn.features.space import Space, point_of
-from qlearn.offline.logs import CUT_OFF, read_log, read_points
-from qlearn.problems.labels import Label, flattened
+from qlearn.features.space import Space, point_of, state_names
+from qlearn.offline.logs import CUT_OFF, Log, read_log, read_points
+from qlearn.policies.coding import StateCoding
+from qlearn.problems.labels import MISSING, Label, Labels, flattened
+from qlearn.problems.problem import Problem
 
 
 class EncodedLog:
@@ -31,13 +34,15 @@ class EncodedLog:
         columns: Mapping[str, Any] | None,
         decimal: str | None,
         legal: Callable[[Any, Any], bool] | None,
+        problem: Problem | None,
     ) -> None:
         built_in = [isinstance(kind, BuiltIn) for kind in features.members()]
         self._points: Floats | None = None
-        if all(built_in) and legal is None:
+        if all(built_in) and legal is None and problem is None:
             log, self._points = read_points(source, columns, decimal)
         else:
             log = read_log(source, columns, None, decimal)
+            log = log if problem is None else _in_terms_of(problem, log)
             if OneHot() in features.members():
                 features = with_states(features, log.states)
         self.log, self.actions = log, len(log.actions)
@@ -53,6 +58,9 @@ class EncodedLog:
         self.basis = Basis(
             features, Space.around(names, spread, is_open=False), log.actions, legal=legal
         )
+        if problem is not None:
+            afterstates = features is problem.features and problem.after is not None
+            self.basis = replace(Basis.on(problem, features, afterstates), legal=legal)
         if self._points is None:
             self._merge(rows_of_states(self.basis, log.states, ~in_play))
         else:
@@ -61,10 +69,15 @@ class EncodedLog:
     def _merge(self, rows: FeatureRows) -> None:
         log, known = self.log, rows.known.reshape(-1, self.actions)
         signatures = row_signatures(rows).reshape(len(known), -1)
-        parts = [*signatures.T, *(known.view(np.uint64).T if self.basis.restricts else ())]
+        parts = [
+            *signatures.T,
+            *(known.view(np.uint64).T if self.basis.restricts or self.basis.afterstates else ()),
+        ]
         hashes = functools.reduce(lambda so_far, part: scramble(so_far) + part, parts)
         _, firsts, self.looks = np.unique(hashes, return_index=True, return_inverse=True)
         self.legal = known[firsts] > -np.inf
+        self.known = np.where(self.legal, known[firsts], 0.0).ravel()
+        """For each pair, the part of its value that needs no weights."""
         self.pairs: Ints = self.looks[log.state] * self.actions + log.action
         for row in np.flatnonzero(~self.legal.ravel()[self.pairs])[:1]:
             raise QlearnError(
@@ -141,6 +154,28 @@ class EncodedLog:
                 log.next_state[self.nearest_rows(states, donors)] if len(donors) else states
             )
         return following
+
+
+def _in_terms_of(problem: Problem, log: Log) -> Log:
+    """With the problem's own actions, and states in the form that its functions take."""
+    places = np.array([problem.actions.find_written(action) for action in log.actions])
+    for place in np.flatnonzero(places == MISSING)[:1]:
+        raise QlearnError(f"{log.name}: {problem.actions.describe_missing(log.actions[place])}")
+    names, own = [column.name for column in log.coding.columns], state_names(problem)
+    if len(names) != len(own):
+        raise QlearnError(
+            f"{log.name} has {len(names)} state columns, and the problem's states {len(own)} parts."
+        )
+    order = [names.index(name) for name in own] if sorted(names) == sorted(own) else range(len(own))
+    states = (problem.as_given(tuple(x[n] for n in order) if own[1:] else x) for x in log.states)
+    coding = StateCoding(tuple(log.coding.columns[n] for n in order))
+    return replace(
+        log,
+        states=Labels(states),
+        actions=problem.actions,
+        action=places[log.action],
+        coding=coding,
+    )
 
 
 def _pair_matrix(rows: FeatureRows, states: Ints, size: int) -> Any:

@@ -54,6 +54,7 @@ def fit(
         ridge: how strongly weights are drawn toward 0; by default as little as will do.
         hold_out: the share of episodes kept for the estimate; with 0 there is none.
         legal: a function (state, action) that says which actions are allowed.
+        problem: the source of the log, for its legal actions, afterstates and form of state.
     """
     gamma, seed = checks.number("gamma", gamma, 0, 1), checks.seed(seed)
     if features is not None:
@@ -63,7 +64,7 @@ def fit(
             raise QlearnError("bins, caution, agent and updates are for a table, not for features.")
         return fit_features(log, gamma, features, columns, decimal, seed, **least_squares)
     for name in least_squares:
-        if name in ("method", "policy", "ridge", "hold_out", "legal"):
+        if name in ("method", "policy", "ridge", "hold_out", "legal", "problem"):
             raise QlearnError(
                 f"{name} is for least squares: give features too, such as ql.Tiles()."
             )

@@ -27,7 +27,11 @@ class Improved(NamedTuple):
 def action_values(sample: Sample, weights: Floats) -> Floats:
     """Looks × actions; −inf where illegal."""
     encoded = sample.encoded
-    return np.where(encoded.legal, (encoded.matrix @ weights).reshape(encoded.legal.shape), -np.inf)
+    return np.where(
+        encoded.legal,
+        (encoded.matrix @ weights + encoded.known).reshape(encoded.legal.shape),
+        -np.inf,
+    )
 
 
 def features_of(sample: Sample, choices: Ints) -> Any:
@@ -68,10 +72,13 @@ def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
     chosen = sum(
         features_of(sample, np.full(len(looks), a)) * shares[:, [a]] for a in range(encoded.actions)
     )
+    known = (shares * encoded.known.reshape(shares.shape)).sum(axis=1)
     choices, changed, seen = np.full(len(looks), -1), 1.0, set()
     best, least_error, fewest_changed, progressed = np.zeros(0), math.inf, math.inf, 0
     for iteration in range(1, _MOST_IMPROVEMENTS + 1):
-        weights = equations.solve(sample.flows @ chosen, nearly_as_before=changed < _SIMILAR_SHARE)
+        weights = equations.solve(
+            sample.flows @ chosen, sample.flows @ known, nearly_as_before=changed < _SIMILAR_SHARE
+        )
         q = action_values(sample, weights)
         greedy = q.argmax(axis=1)
         top = q[looks, greedy]
@@ -86,7 +93,10 @@ def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
         if (key := hash(choices.tobytes())) in seen or iteration - progressed >= _PATIENCE:
             break
         seen.add(key)
-        chosen = features_of(sample, choices)
+        chosen, known = (
+            features_of(sample, choices),
+            encoded.known[looks * encoded.actions + choices],
+        )
     return Improved(best, ridge, iteration, False), fewest_changed
 
 

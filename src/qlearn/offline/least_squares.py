@@ -39,7 +39,8 @@ class Sample:
         self.taken = np.flatnonzero(counts)
         self.place_of_row: Ints = (np.cumsum(counts > 0) - 1)[pairs]
         self.counts = counts[self.taken].astype(float)
-        self.reward_totals = np.bincount(self.place_of_row, rewards)
+        self.reward_totals = np.bincount(self.place_of_row, rewards - encoded.known[pairs])
+        """Less what was known of them beforehand."""
         self.features = encoded.matrix[self.taken]
         self.transposed = self.features.T.tocsr()
         self.next_looks: Ints = encoded.looks[self.following[self.going_on]]
@@ -103,13 +104,15 @@ class Equations:
 
     def __init__(self, sample: Sample, ridge: float) -> None:
         self.sample, self.ridge = sample, ridge
-        self._weighted, self._right = sample.weighted(), sample.transposed @ sample.reward_totals
+        self._weighted = sample.weighted()
         self.factors: Factors | None = None
-        self._weights = np.zeros(len(self._right))
+        self._weights, self._right = np.zeros((2, sample.features.shape[1]))
 
-    def solve(self, ahead: Any, *, nearly_as_before: bool = False) -> Floats:
-        """`ahead` is Φ′: for each taken pair, the total features of the pairs that follow it."""
+    def solve(self, ahead: Any, known_ahead: Floats, *, nearly_as_before: bool = False) -> Floats:
+        """`ahead` is Φ′: for each taken pair, the total features of the pairs that follow it.
+        `known_ahead` totals their known rewards."""
         sample = self.sample
+        self._right = sample.transposed @ (sample.reward_totals + sample.gamma * known_ahead)
         differences = self._weighted - sample.gamma * ahead
         weights = self._from_old_factors(differences) if nearly_as_before else None
         if weights is None:

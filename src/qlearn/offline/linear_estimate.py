@@ -19,16 +19,17 @@ class LinearEstimate:
         encoded, log = sample.encoded, sample.encoded.log
         following, rows = sample.following[sample.going_on], sample.rows[sample.going_on]
         next_pairs = sample.next_looks * encoded.actions + acting(following, rows)
-        ahead = sample.flows_to(next_pairs, encoded.matrix.shape[0]) @ encoded.matrix
+        flows = sample.flows_to(next_pairs, encoded.matrix.shape[0])
+        ahead = flows @ encoded.matrix, flows @ encoded.known
         for one in RIDGES if ridge is None else [ridge]:
             equations = Equations(sample, one)
-            self.weights, self.ridge = equations.solve(ahead), one
+            self.weights, self.ridge = equations.solve(*ahead), one
             if not sample.implausible(self.weights):
                 break
 
         starts = log.state if log.first_rows is None else log.state[log.first_rows]
         start_pairs = encoded.looks[starts] * encoded.actions + acting(starts, None)
-        values = encoded.matrix @ self.weights
+        values = encoded.matrix @ self.weights + encoded.known
         self.value = float(values[start_pairs].mean())
 
         # The value is linear in the rows' errors, and `sway` gives each row's coefficient.

@@ -13,7 +13,7 @@ from qlearn.offline.encoded_log import EncodedLog
 from qlearn.offline.improving import policy_iteration, value_iteration
 from qlearn.offline.least_squares import Sample
 from qlearn.offline.linear_result import LinearFit
-from qlearn.problems.problem import optional_function
+from qlearn.problems.problem import Problem, optional_function, require_problem
 
 METHODS = {"lspi": policy_iteration, "fqi": value_iteration, "lstd": None}
 _FEWEST_ROWS_TO_SPLIT = 20
@@ -32,6 +32,7 @@ def fit_features(
     ridge: float | None = None,
     hold_out: float = 0.25,
     legal: Callable[[Any, Any], bool] | None = None,
+    problem: Problem | None = None,
 ) -> LinearFit:
     if not isinstance(method, str) or method.lower() not in METHODS:
         raise QlearnError(f"There is no method {method!r}. The methods are {', '.join(METHODS)}.")
@@ -43,7 +44,12 @@ def fit_features(
     ridge = None if ridge is None else checks.number("ridge", ridge, 0, above=True)
     share = checks.number("hold_out", hold_out, 0, 0.9)
     encoded = EncodedLog(
-        source, require_features(features), columns, decimal, optional_function("legal", legal)
+        source,
+        require_features(features),
+        columns,
+        decimal,
+        optional_function("legal", legal),
+        problem and require_problem(problem),
     )
     log = encoded.log
     if gamma == 1 and not log.terminated.any():

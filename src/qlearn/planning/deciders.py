@@ -1,6 +1,8 @@
 """A policy, or any function from a state to an action, as action numbers for a problem."""
 
 import copy
+import reprlib
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from qlearn.engine.arrays import Bools, Ints
 from qlearn.engine.randomness import AGENT
-from qlearn.errors import QlearnError, UnknownStateError
+from qlearn.errors import QlearnError, QlearnWarning, UnknownStateError
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import UNKNOWN
 from qlearn.policies.weighted import WeightedValues
@@ -43,7 +45,9 @@ def decide(decider: Decider, problem: Problem, state: Label, legal: Bools) -> in
         if isinstance(decider, Policy):
             return UNKNOWN
         raise
-    place = problem.actions.find(action)
+    place = (problem.actions.find_written if isinstance(decider, Policy) else problem.actions.find)(
+        action
+    )
     if place == MISSING or not legal[place]:
         raise illegal_choice(problem, state, action, legal)
     return place
@@ -52,7 +56,7 @@ def decide(decider: Decider, problem: Problem, state: Label, legal: Bools) -> in
 def chooser(decider: Decider | None, problem: Problem, epsilon: float, seed: int) -> Choose:
     """For a walk. With no decider, or where a policy knows nothing, the action is random."""
     rng = np.random.default_rng([seed, AGENT])
-    any_legal = at_random(rng)
+    any_legal, guessed = at_random(rng), list[Label]()
     if isinstance(decider, Policy) and isinstance(backing := decider.backing, WeightedValues):
         decider = Policy(WeightedValues(backing.basis, backing.weights, backing.stochastic, rng))
 
@@ -60,7 +64,13 @@ def chooser(decider: Decider | None, problem: Problem, epsilon: float, seed: int
         if decider is None or (epsilon > 0 and rng.random() < epsilon):
             return any_legal(state, legal)
         action = decide(decider, problem, kept(state), legal)
-        return any_legal(state, legal) if action == UNKNOWN else action
+        if action != UNKNOWN:
+            return action
+        if not guessed:
+            guessed.append(state)
+            message = f"The policy never saw state {reprlib.repr(state)}, so it acts at random."
+            warnings.warn(message, QlearnWarning, stacklevel=2)
+        return any_legal(state, legal)
 
     return choose
 

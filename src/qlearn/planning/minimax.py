@@ -83,6 +83,7 @@ class WorstCase(Evaluation):
         super().__init__(game, None)
         self._rules = rules = _rules_of(game)
         self._live = np.flatnonzero(reachable(model_of(rules), rules))
+        self._guesses = 0
         self._choices = self._choices_of(policy)
         self._q, rival, _ = _settle(rules, self._choices, _TOLERANCE)
         self.value = float(rules.start @ self.v)
@@ -100,6 +101,7 @@ class WorstCase(Evaluation):
         for state in self._live.tolist():
             choice = deciders.decide(policy, rules, rules.states[state], rules.legal[state])
             choices[state] = choices[state] if choice == UNKNOWN else choice
+            self._guesses += choice == UNKNOWN
         return choices
 
     @property
@@ -135,11 +137,12 @@ class WorstCase(Evaluation):
 
     def caveats(self) -> list[tuple[str, str]]:
         positions = text.count(len(self._live), "position")
-        if not self.mistakes:
-            return [("Play", f"perfect in all {positions}")]
-        return [
-            (
-                "Play",
-                f"a mistake in {len(self.mistakes):,} of {positions}, such as {self.mistakes[0]!r}",
+        play = f"perfect in all {positions}"
+        if self.mistakes:
+            play = (
+                f"a mistake in {len(self.mistakes):,} of {positions}, such as {self.mistakes[0]!r}"
             )
-        ]
+        unseen = (
+            f"the policy never saw {self._guesses:,} of them; the first legal action was used there"
+        )
+        return [("Play", play), *[("Guesses", unseen)] * bool(self._guesses)]

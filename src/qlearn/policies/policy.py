@@ -9,14 +9,14 @@ import numpy as np
 
 from qlearn.errors import QlearnError, UnknownStateError
 from qlearn.features.defaults import basis_for
-from qlearn.features.kinds import FeatureSet
+from qlearn.features.kinds import FeatureSet, require_features
 from qlearn.features.sharing import Symmetry
 from qlearn.files import archive
 from qlearn.files.atomic import PathLike
 from qlearn.policies import export
 from qlearn.policies.value_table import ValueTable
 from qlearn.policies.weighted import WeightedValues, softmax
-from qlearn.policies.weights import weights_from
+from qlearn.policies.weights import NamedWeights, weights_from
 from qlearn.problems.labels import Label, Labels
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.views import text
@@ -48,6 +48,10 @@ class Policy:
     ) -> "Policy":
         """The greedy policy of these weights, a list or a dict by name. The features default to
         the problem's own."""
+        if isinstance(weights, NamedWeights):  # they belong to their own features' ranges
+            start = WeightedValues(weights.basis, np.array(weights))
+            same = start.basis_on(problem, features and require_features(features), afterstates)
+            return cls(WeightedValues(same, start.weights_for(same)))
         if (basis := basis_for(require_problem(problem), features, afterstates)) is None:
             raise QlearnError(f"{problem.name} has no features of its own, so give some.")
         return cls(WeightedValues(basis, weights_from(weights, basis)))

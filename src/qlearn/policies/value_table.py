@@ -157,7 +157,7 @@ class ValueTable:
 
     def columns_in(self, actions: Labels) -> Ints:
         """Each of this table's actions' place among `actions`, or MISSING."""
-        places = [actions.find(action) for action in self.actions]
+        places = [actions.find_written(action) for action in self.actions]
         if max(places) == MISSING:
             raise QlearnError(
                 f"The policy is for another problem: its actions are {self.actions!r}, and the "

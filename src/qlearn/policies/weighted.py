@@ -2,9 +2,9 @@
 
 import ast
 import functools
+import reprlib
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,16 @@ import numpy as np
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.rows import FeatureRows, weigh_all
 from qlearn.errors import QlearnError
-from qlearn.features import storing
+from qlearn.features import storing, transfer
 from qlearn.features.basis import Basis
 from qlearn.features.bulk import rows_of_points
 from qlearn.features.kinds import BuiltIn, FeatureSet
 from qlearn.features.sheet import Sheet
-from qlearn.features.space import Space
+from qlearn.features.space import Space, state_names
 from qlearn.files.archive import Section
 from qlearn.policies.value_table import ValueTable, first_best
-from qlearn.policies.weights import NamedWeights, weights_from
-from qlearn.problems.labels import Label, Labels
+from qlearn.policies.weights import NamedWeights
+from qlearn.problems.labels import Label, Labels, flattened
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import legal_from_mask
@@ -61,7 +61,7 @@ class WeightedValues:
     def __reduce__(self) -> Any:
         return WeightedValues, (self.basis, self.weights, self.stochastic)
 
-    @property
+    @functools.cached_property
     def reads_numbers(self) -> bool:
         """Whether a state is just a row of numbers to it."""
         return (
@@ -71,12 +71,18 @@ class WeightedValues:
         )
 
     def column_names(self) -> tuple[str, ...]:
-        problem, names = self.basis.problem, self.basis.space.names
-        return (
-            (None if self.basis.afterstates else names)
-            or (problem and problem.state_columns)
-            or ("state",)
-        )
+        return self._column_names
+
+    @functools.cached_property
+    def _column_names(self) -> tuple[str, ...]:
+        basis = self.basis
+        if basis.space.names and not basis.afterstates:
+            return basis.space.names
+        if basis.problem is None:
+            return ("state",)
+        if basis.problem.costly_steps:  # looking at a state would reset the user's environment
+            return basis.problem.state_columns or ("state",)
+        return state_names(basis.problem)
 
     def _sheet(self) -> Sheet:
         """One for each thread."""
@@ -85,19 +91,37 @@ class WeightedValues:
         sheet: Sheet = self._threads.sheet
         return sheet
 
+    def _as_given(self, state: Label) -> Any:
+        """In the form that the features and the problem's functions take."""
+        by_name = state._asdict() if hasattr(state, "_asdict") else state
+        if isinstance(by_name, Mapping) and not by_name.keys().isdisjoint(
+            names := self.column_names()
+        ):
+            absent = [name for name in names if name not in by_name]
+            if not absent:
+                state = tuple(by_name[name] for name in names) if names[1:] else by_name[names[0]]
+            elif by_name is state:
+                raise QlearnError(f"The state needs {', '.join(names)}; {absent[0]} is missing.")
+        problem = self.basis.problem
+        return state if problem is None or self.reads_numbers else problem.as_given(state)
+
     def row(self, state: Label, mask: Any = None) -> Floats:
-        if type(state) is not np.ndarray and isinstance(state, Mapping) and self.basis.space.names:
-            names = self.column_names()
-            if not state.keys().isdisjoint(names):
-                for absent in [name for name in names if name not in state][:1]:
-                    raise QlearnError(f"The state needs {', '.join(names)}; {absent} is missing.")
-                state = tuple(state[name] for name in names) if names[1:] else state[names[0]]
+        if not (self.reads_numbers and type(state) in (np.ndarray, tuple)):
+            state = self._as_given(state)
         if mask is None and self.basis.masked:
             raise QlearnError(
                 'Only the environment knows the legal actions: give mask=info["action_mask"].'
             )
         sheet = self._sheet()
-        sheet.put(0, state, None if mask is None else legal_from_mask(mask, len(self.actions)))
+        try:
+            sheet.put(0, state, None if mask is None else legal_from_mask(mask, len(self.actions)))
+        except Exception as error:
+            parts, names = len(flattened(state)), self.column_names()
+            if isinstance(error, QlearnError) or parts == len(names) or names == ("state",):
+                raise
+            raise QlearnError(
+                f"A state has {len(names)} parts, unlike {reprlib.repr(state)}."
+            ) from error
         row: Floats = values_of(sheet.rows, self.weights)[0]
         return row
 
@@ -133,7 +157,7 @@ class WeightedValues:
             state = ast.literal_eval(typed.strip())
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return typed
-        return state if problem is None else problem.as_given(state)
+        return state
 
     @property
     def has_table(self) -> bool:
@@ -148,23 +172,21 @@ class WeightedValues:
         return ValueTable.on(problem, problem.states, q, first_best(q))
 
     def moved_to(self, problem: Problem) -> "WeightedValues":
-        basis = self.basis.moved_to(problem)
-        return (
-            self
-            if basis is self.basis
-            else WeightedValues(basis, self.weights_for(basis), self.stochastic)
-        )
+        if (basis := transfer.moved(self.basis, problem)) is self.basis:
+            return self
+        return WeightedValues(basis, self.weights_for(basis), self.stochastic)
+
+    def basis_on(self, problem: Problem, features: FeatureSet | None, afterstates: bool) -> Basis:
+        """For going on from these weights: with other features if any are given, on the same
+        ranges."""
+        own = transfer.moved(self.basis, problem)
+        if features is None or features.members() == self.basis.kinds:
+            return own
+        space = own.space if own.space.names else None
+        return Basis.on(problem, features, afterstates or own.afterstates, space)
 
     def weights_for(self, basis: Basis) -> Floats:
-        """These weights for another basis: as they are if the features are alike, else by name."""
-        if basis.afterstates != self.basis.afterstates:
-            raise QlearnError(
-                "Weights of afterstates and of actions cannot stand in for each other."
-            )
-        alike = storing.to_json(basis.features) == storing.to_json(self.basis.features)
-        if alike and basis.size == self.basis.size:
-            return self.basis.reordered(self.weights, basis.actions)
-        return weights_from(self.named, basis)
+        return transfer.carried(self.weights, self.basis, basis)
 
     def summary(self) -> str:
         kind = "Stochastic policy" if self.stochastic else "Policy"
@@ -201,14 +223,15 @@ class WeightedValues:
                 f"The policy needs its problem's {need}, and a file holds no code. Give the "
                 "problem."
             )
-        inherited = bool(facts["inherited"]) and features is None
+        inherited, own = tuple(facts["inherited"]), getattr(problem, "features", None)
         basis = Basis(
-            storing.from_json(facts["features"], features or getattr(problem, "features", None)),
+            storing.from_json(facts["features"], features or own, inherited if own else ()),
             Space.from_json(facts["space"]),
             Labels.from_json(facts["actions"], "action"),
             bool(facts["afterstates"]),
             legal=legal,
             masked=bool(facts["masked"]),
+            inherited=inherited,
         )
         if (
             weights.shape != (basis.size,)
@@ -216,6 +239,5 @@ class WeightedValues:
             or not np.isfinite(weights).all()
         ):
             raise ValueError("its weights do not fit its features")
-        if problem is not None:
-            basis, weights = basis.moved_to(problem), basis.reordered(weights, problem.actions)
-        return cls(replace(basis, inherited=inherited), weights, bool(facts["stochastic"]))
+        loaded = cls(basis, weights, bool(facts["stochastic"]))
+        return loaded if problem is None else loaded.moved_to(problem)

@@ -20,11 +20,11 @@ class NamedWeights(Mapping[str, float]):
     """The names are only made when they are asked for: there may be millions."""
 
     def __init__(self, basis: Basis, weights: Floats) -> None:
-        self._basis, self._weights = basis, weights
+        self.basis, self._weights = basis, weights
 
     @functools.cached_property
     def _cells(self) -> dict[str, int]:
-        cells = {name: cell for cell, name in enumerate(self._basis.names())}
+        cells = {name: cell for cell, name in enumerate(self.basis.names())}
         if len(cells) < len(self):
             raise QlearnError("Two of the features have one name. Rename one of them.")
         return cells
@@ -53,9 +53,7 @@ class NamedWeights(Mapping[str, float]):
                 else np.arange(len(used))
             )
             cells = used[largest[np.argsort(-sizes[largest], kind="stable")]].tolist()
-        lines = [
-            (self._basis.name(cell), text.figure(float(self._weights[cell]))) for cell in cells
-        ]
+        lines = [(self.basis.name(cell), text.figure(float(self._weights[cell]))) for cell in cells]
         more = f"\n… and {len(self) - len(lines):,} smaller" if len(lines) < len(self) else ""
         return text.table([("feature", "weight"), *lines]) + more
 

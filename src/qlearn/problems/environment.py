@@ -138,7 +138,8 @@ class Environment(Problem):
 
     def as_given(self, state: Label) -> Any:
         space = self.env.observation_space
-        return np.array(state, space.dtype) if space.shape else state
+        fits = space.shape and np.size(state) == math.prod(space.shape)
+        return np.reshape(np.asarray(state, space.dtype), space.shape or ()) if fits else state
 
     def fingerprint(self) -> str:
         options = self.env.spec.kwargs if self.env.spec else {}

@@ -101,6 +101,20 @@ class Labels(Sequence[Label]):
         except (KeyError, TypeError):
             return self._plain_places.get(plain(label), MISSING)
 
+    def find_written(self, label: Label) -> int:
+        """`find`, also by the text that a file's cell holds for a tuple, or a number among
+        words."""
+        place = self.find(label)
+        return (
+            self._written_places.get(label, MISSING)
+            if place == MISSING and isinstance(label, str)
+            else place
+        )
+
+    @functools.cached_property
+    def _written_places(self) -> dict[str, int]:
+        return {str(label): place for label, place in self._plain_places.items()}
+
     def index(self, label: Label, *bounds: int) -> int:
         place = self.find(label)
         if place == MISSING:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from qlearn.engine.arrays import Bools, Floats
 from qlearn.errors import QlearnError
-from qlearn.problems.labels import Label, Labels
+from qlearn.problems.labels import MISSING, Label, Labels, flattened
 from qlearn.problems.problem import Problem, optional_function
 from qlearn.problems.samplers import AliasTables, TableSampler
 from qlearn.problems.steppers import ModelStepper, Stepper
@@ -117,6 +117,16 @@ class MDP(Problem):
     @property
     def restricts(self) -> bool:
         return not self.legal.all()
+
+    def as_given(self, state: Label) -> Label:
+        place = self.states.find(state)
+        if place == MISSING:  # a log spreads a nested state over its columns
+            place = self._places_by_parts.get(flattened(state), MISSING)
+        return state if place == MISSING else self.states[place]
+
+    @functools.cached_property
+    def _places_by_parts(self) -> dict[Label, int]:
+        return {flattened(state): place for place, state in enumerate(self.states)}
 
     def legal_in(self, state: Label) -> Bools:
         row: Bools = self.legal[self.states.index(state)]

@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Mapping
 
+import numpy as np
+
 from qlearn.engine.arrays import Floats
 from qlearn.files.atomic import PathLike
 from qlearn.planning.evaluation import Evaluation, evaluate, sample
@@ -14,6 +16,11 @@ from qlearn.searching.methods import Method
 from qlearn.views import text
 
 _FINAL_EPISODES = 100
+_FLAT = (
+    "every round did alike, and no episode ended. If ending is the aim, the returns gave the "
+    "search "
+    "nothing to follow: use train, or start from its policy"
+)
 _STOPS = {
     "budget": "the budget was used up",
     "settled": "it had stopped improving",
@@ -74,12 +81,14 @@ class Search:
         effort = f"{text.count(self.rounds, 'round')}, {text.count(self.steps, 'step')}"
         doubt = "exact" if self.evaluation.exact else text.interval(self.interval)
         shown = self.curve[:: max(1, -(-self.rounds // 8))]
+        flat = bool(self.rounds > 1 and np.ptp(self.curve) == 0 and self.evaluation.end_chance == 0)
         facts = [
             ("Searched", f"{effort}, seed {self.seed}; {_STOPS[self.stopped]}"),
             ("Score", f"{self.evaluation.describe_score()} ({doubt})"),
             ("Value", self.evaluation.describe_value()),
             *self.evaluation.caveats(),
             ("Curve", ", ".join(text.figure(value, 4) for value in shown.tolist())),
+            *[("No lead", _FLAT)] * flat,
             ("Found", self.policy.backing.summary()),
         ]
         return text.report(f"{self.method!r} on {self.problem!r}", facts, repr(self.weights))

@@ -10,7 +10,7 @@ from qlearn.engine.arrays import Floats
 from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.features.basis import Basis
 from qlearn.features.defaults import basis_for
-from qlearn.features.kinds import FeatureSet
+from qlearn.features.kinds import FeatureSet, require_features
 from qlearn.features.own import OneHot
 from qlearn.features.smooth import Polynomial
 from qlearn.policies.policy import Policy
@@ -121,8 +121,7 @@ def _start(
             raise QlearnError(
                 "The initial policy is a table, and a search tunes weights on features."
             )
-        same = features in (None, start.basis.features)
-        basis = start.basis.moved_to(problem) if same else _basis(problem, features, afterstates)
+        basis = start.basis_on(problem, features and require_features(features), afterstates)
         return basis, start.weights_for(basis).astype(float)
     basis = _basis(problem, features, afterstates)
     return basis, np.zeros(basis.size) if initial is None else weights_from(initial, basis).astype(

@@ -101,8 +101,12 @@ def _select_entries(encoder: Any, slot: Any, action: Any, own: Any, result: Any)
         for place in range(len(features)):
             _enter(encoder, slot, action, own, features[place], amounts[place])
 
+    def single(encoder: Any, slot: int, action: int, own: Any, result: Any) -> None:
+        require(own[0] == 1)
+        _enter(encoder, slot, action, own, 0, result)
+
     if not isinstance(result, types.BaseTuple):
-        return dense
+        return single if isinstance(result, types.Number | types.Boolean) else dense
     if not isinstance(result[0], types.Number | types.Boolean):
         return sparse
     floats = ", ".join(f"np.float64(result[{part}])" for part in range(len(result)))
@@ -135,10 +139,10 @@ def describer_for(
     functions |= {f"features_{n}": features.function for n, features in enumerate(own)}
 
     def build(names: dict[str, Any]) -> Describer:
-        read = shape.reading(names)
+        read = shape.reading(names)  # a fresh copy, for functions that change their arrays
         entries = [
             f"enter_all(encoder, slot, number, {features[2:]}, "
-            f"features_{n}(seen{', action' * features.takes_action}))"
+            f"features_{n}({'seen' if after else read}{', action' * features.takes_action}))"
             for n, features in enumerate(own)
         ]
         point = [f"require(write_point(encoder.points, number, 0, seen) == {dimensions})"]
