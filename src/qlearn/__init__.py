@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from qlearn.errors import QlearnError as QlearnError
     from qlearn.errors import QlearnWarning as QlearnWarning
     from qlearn.errors import UnknownStateError as UnknownStateError
+    from qlearn.explaining.page import Page as Page
+    from qlearn.explaining.page import explain as explain
     from qlearn.features.own import Features as Features
     from qlearn.features.own import OneHot as OneHot
     from qlearn.features.smooth import Fourier as Fourier
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `qlearn --help` need not wait for Numba.
 _EXPORTS = {
     "errors": ["DivergenceError", "QlearnError", "QlearnWarning", "UnknownStateError"],
+    "explaining.page": ["Page", "explain"],
     "learning.agents": ["ExpectedSarsa", "QLearning", "Sarsa"],
     "features.own": ["Features", "OneHot"],
     "features.smooth": ["Fourier", "Polynomial", "RadialBasis"],

@@ -36,7 +36,10 @@ def _say(message: object, *where: object) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    from qlearn.cli import explaining
     from qlearn.cli.commands import app
+
+    explaining.register(app)
 
     try:
         with warnings.catch_warnings():
