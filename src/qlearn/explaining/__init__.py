@@ -1,0 +1,1 @@
+"""`explain`: a page that steps through a run."""

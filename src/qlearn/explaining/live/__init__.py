@@ -1,0 +1,1 @@
+"""`qlearn explain --live`: the page, served with its grid and settings editable."""

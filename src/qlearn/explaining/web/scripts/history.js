@@ -1,0 +1,70 @@
+// The updates that made one stored number, up to the current one.
+import { Chart, extent } from "./chart.js";
+import { fill, html } from "./dom.js";
+import { count, number, say } from "./words.js";
+
+const ROWS_AT_ONCE = 30, HISTORY_PIXELS = 120;
+
+export class History {
+  constructor(track, timeline, onClose) {
+    Object.assign(this, { track, timeline, onClose });
+    this.element = html("section", { class: "history", hidden: true });
+  }
+
+  /** `exact` is the true value, if it is known. */
+  open(cell, name, exact) {
+    const { track } = this;
+    this.changes = track.ledger.history(cell);
+    this.rows = ROWS_AT_ONCE;
+    const values = [track.ledger.initial[cell], ...this.changes.map((change) => change.value)];
+    const episodes = [0, ...this.changes.map((change) => track.updates[change.index].at[0]), track.episodes];
+    const lines = [{ x: values.flatMap((_, place) => episodes.slice(place, place + 2)), y: values.flatMap((value) => [value, value]), name: "series own-value" }];
+    if (exact != null) lines.unshift({ x: [0, track.episodes], y: [exact, exact], name: "truth" });
+    this.chart = new Chart({
+      lines,
+      span: extent(lines.flatMap((line) => line.y)),
+      last: track.episodes,
+      height: HISTORY_PIXELS,
+      description: say("history.chart"),
+      onPick: (episode) => this.timeline.goToEpisode(episode),
+    });
+    this.list = html("div", { class: "list" });
+    const close = html("button", { onclick: () => this.close() }, say("history.close"));
+    const key = exact != null && html("span", { class: "key truth" }, say("estimates.exact"));
+    fill(this.element, html("header", {}, html("h3", {}, name, key), close), this.chart.element, this.list);
+    this.element.hidden = false;
+    this.draw();
+  }
+
+  close() {
+    this.element.hidden = true;
+    this.onClose();
+  }
+
+  draw() {
+    if (this.element.hidden) return;
+    const { track } = this, past = this.changes.filter((change) => change.index <= track.index);
+    this.chart.moveCursor(track.update.at[0]);
+    const headers = ["when", "cause", "target", "before", "after"].map((key) => html("th", { scope: "col" }, say(`history.${key}`)));
+    const showMore = () => {
+      this.rows += ROWS_AT_ONCE;
+      this.draw();
+    };
+    fill(this.list,
+      html("p", { class: "quiet" }, say("history.count", { past: count(past.length), all: count(this.changes.length) })),
+      past.length > 0 && html("table", {}, html("thead", {}, html("tr", {}, headers)), html("tbody", {}, past.slice(-this.rows).reverse().map((change) => this.rowOf(change)))),
+      past.length > this.rows && html("button", { onclick: showMore }, say("history.more")));
+  }
+
+  rowOf({ cell, index, old, value, skipped }) {
+    const update = this.track.updates[index], [episode, step] = update.at;
+    const cause = skipped ? "skipped" : this.track.isTraced(update, cell) ? "traced" : update.kind;
+    const when = say(update.kind === "sweep" ? "moment.sweep" : "moment.step", { episode: count(episode), step: count(step) });
+    return html("tr", {},
+      html("td", {}, html("button", { class: "link", onclick: () => this.timeline.goTo(update.at) }, when)),
+      html("td", {}, say(`cause.${cause}`)),
+      html("td", {}, !skipped && update.target !== undefined && cause !== "traced" && number(update.target)),
+      html("td", {}, number(old, "before")),
+      html("td", {}, number(value, "after")));
+  }
+}
