@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from qlearn.catalog.pacman.game import Pacman
 from qlearn.explaining.updates import Json
 from qlearn.problems.labels import Label
 from qlearn.problems.mdp import MDP
@@ -19,9 +20,12 @@ def describe(problem: Problem) -> Json:
         "name": problem.name,
         "gamma": problem.gamma,
         "actions": list(map(str, problem.actions)),
+        "takesTurns": problem.takes_turns,
+        "isMaze": isinstance(problem, Pacman),
     }
+    if isinstance(problem.rules, MDP):
+        facts["terminal"] = np.flatnonzero(problem.rules.terminal).tolist()
     if isinstance(problem, MDP):
-        facts["terminal"] = np.flatnonzero(problem.terminal).tolist()
         facts["start"] = int(problem.start.argmax())
         if problem.layout is not None and problem.layout.acting_states.size <= MAX_DRAWN_CELLS:
             facts["grid"] = _grid(problem, problem.layout)

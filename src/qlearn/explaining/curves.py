@@ -8,7 +8,8 @@ import numpy as np
 from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.explaining.updates import Json, finite
-from qlearn.learning.agents import Agent
+from qlearn.learning.schedules import Decay, PerVisit
+from qlearn.learning.workspace import Workspace
 from qlearn.planning.exact import reachable
 from qlearn.planning.models import model_of
 from qlearn.planning.solution import solve
@@ -33,23 +34,26 @@ class Yardstick(NamedTuple):
         return {"epsilon": self.epsilon, "q": finite(self.q)}
 
 
-def lasting_epsilon(agent: Agent) -> float:
+def lasting_epsilon(workspace: Workspace) -> float:
     """How much the policy whose values the agent learns will still explore in the end."""
+    agent, exploration = workspace.agent, workspace.exploration
+    if workspace.takes_turns:
+        return 0.0
     if not agent.on_policy or agent.temperature is not None:
         return getattr(agent, "target_epsilon", None) or 0.0
-    return float(getattr(agent.exploration, "end", agent.exploration))  # type: ignore[arg-type]
+    return exploration.end if isinstance(exploration, Decay | PerVisit) else exploration
 
 
 def yardstick(problem: Problem, epsilon: float) -> Yardstick | None:
     """None without a model, or where some exact values are not finite."""
-    if not isinstance(problem, MDP):
+    if not isinstance(model := problem.rules, MDP):
         return None
     try:
         with warnings.catch_warnings(action="ignore", category=QlearnWarning):
             q = solve(problem, tolerance=1e-9, epsilon=epsilon).q
     except QlearnError:
         return None
-    counted = problem.choosable() & reachable(model_of(problem), problem)[:, None]
+    counted = model.choosable() & reachable(model_of(model), model)[:, None]
     return Yardstick(q, epsilon, counted)
 
 

@@ -8,7 +8,7 @@ from qlearn import checks
 from qlearn.errors import QlearnError
 from qlearn.explaining import boards, document, thinning
 from qlearn.explaining import sweeps as iteration
-from qlearn.explaining.table_ledger import require_small
+from qlearn.explaining.ledgers.base import require_small
 from qlearn.explaining.tracks import Track, Trial
 from qlearn.explaining.updates import Json
 from qlearn.files.atomic import PathLike, check_destination, replacing
@@ -95,8 +95,8 @@ def explain(
     require_problem(problem)
     room = checks.whole("max_updates", max_updates, 100, MAX_UPDATES)
     check_language(language)
-    if problem.states is not None:
-        require_small(problem.name, len(problem.states), len(problem.actions))
+    if isinstance(model := problem.rules, MDP):
+        require_small(problem.name, *model.legal.shape)
     if sweeps is None:
         record = _runs(problem, agents or (QLearning(),), steps, episodes, checks.seed(seed), room)
     elif agents or steps is not None or episodes is not None:
@@ -131,7 +131,8 @@ def _runs(
 
 def _sweeps(problem: Problem, sweeps: int, room: int) -> Json:
     if not isinstance(problem, MDP):
-        raise QlearnError(f"{problem.name} can only be sampled, and sweeps need a model.")
+        kind = "has two players" if problem.takes_turns else "can only be sampled"
+        raise QlearnError(f"{problem.name} {kind}, and sweeps need a model for one player.")
     track = iteration.record(problem, sweeps, room)
     return {"tracks": [track], "thinned": _thinned(len(track["updates"]), track["episodes"], None)}
 

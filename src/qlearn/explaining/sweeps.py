@@ -5,7 +5,7 @@ import numpy as np
 from qlearn.engine.arrays import Floats
 from qlearn.errors import DivergenceError, QlearnError
 from qlearn.explaining import curves
-from qlearn.explaining.table_ledger import WRITES_PER_UPDATE, writes_between
+from qlearn.explaining.ledgers.base import WRITE_SIZE, writes_between
 from qlearn.explaining.thinning import spread
 from qlearn.explaining.updates import Json, finite
 from qlearn.planning.models import back_up, model_of
@@ -18,7 +18,7 @@ def record(problem: MDP, sweeps: int, room: int) -> Json:
     """Stops early after a sweep that changes nothing."""
     outcomes, model = _outcomes(problem), model_of(problem)
     yardstick = curves.yardstick(problem, 0.0)
-    size = (problem.legal.size + 2 * len(problem.states)) / WRITES_PER_UPDATE
+    size = (problem.legal.size + 2 * len(problem.states)) * WRITE_SIZE
     kept = set(spread(sweeps, max(2, int(room / size))).tolist())
     shown = q = initial = np.where(problem.legal, 0.0, -np.inf)
     values, updates = np.zeros(len(q) + 1), []
@@ -41,7 +41,6 @@ def record(problem: MDP, sweeps: int, room: int) -> Json:
     return {
         "method": "value-iteration",
         "settings": "",
-        "store": "table",
         "sides": 1,
         "states": list(map(str, problem.states)),
         "initial": finite(initial),

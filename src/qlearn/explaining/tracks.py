@@ -10,7 +10,8 @@ import numpy as np
 
 from qlearn.errors import QlearnError
 from qlearn.explaining import curves
-from qlearn.explaining.table_ledger import TableLedger
+from qlearn.explaining.ledgers import ledger_for
+from qlearn.explaining.ledgers.base import WRITE_SIZE, unrepeatable
 from qlearn.explaining.thinning import Bulk, Selection, Stretch
 from qlearn.explaining.updates import Json, Reader
 from qlearn.explaining.watcher import Watcher
@@ -35,22 +36,24 @@ class Trial:
         watcher = Watcher(problem, agent, seed)
         watcher.go_to(steps, episodes)
         self.workspace, self.lengths = watcher.workspace, watcher.lengths()
-        self.ledger = ledger = TableLedger(watcher.workspace, problem.name)
-        traced = max(0.0, watcher.moves / self.workspace.steps - 1 - self.replays)
-        per_step = (1 + self.replays) * ledger.per_update + traced * ledger.per_trace
-        writes = (1 + self.replays + traced) * ledger.per_trace
-        self.bulk = Bulk(self.lengths, per_step, writes, ledger.per_gap)
+        self.ledger = ledger = ledger_for(watcher)
+        updates = 1 + self.replays
+        traced = max(0.0, watcher.moves / self.workspace.steps - updates) * WRITE_SIZE
+        skipped = updates * ledger.width * WRITE_SIZE + traced
+        self.bulk = Bulk(self.lengths, updates * ledger.update_size + traced, skipped, ledger.gap_size)
+        self.most_writes = updates * ledger.width + (ledger.most_traced if agent.trace else 0)
 
 
 class Track:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._ledger = trial, trial.ledger
         problem, agent = trial.problem, trial.agent
-        most_moves = 1 + trial.replays + trial.ledger.most_traced
-        self._watcher = Watcher(problem, agent, trial.seed, most_moves)
+        self._watcher = Watcher(problem, agent, trial.seed)
+        self._watcher.load_tape(trial.most_writes)
         self._workspace = self._watcher.workspace
-        self._reader = Reader(problem.gamma, agent.learns_directly, isinstance(problem, MDP))
-        self._yardstick = curves.yardstick(problem, curves.lasting_epsilon(agent))
+        gamma, has_model = self._workspace.life.mind.rule.gamma, isinstance(problem.rules, MDP)
+        self._reader = Reader(gamma, agent.learns_directly, has_model)
+        self._yardstick = curves.yardstick(problem, curves.lasting_epsilon(self._workspace))
         self._updates: list[Json] = []
         self._distances: Json = {"x": [], "y": []}
         self._marks = self._when_to_measure() if self._yardstick else deque[tuple[float, int]]()
@@ -65,15 +68,15 @@ class Track:
 
     def record(self, selection: Selection) -> Json:
         trial, workspace = self._trial, self._workspace
-        opening = self._ledger.open(workspace)
+        self._ledger.open(workspace)
         for stretch in selection.stretches(trial.lengths):
             self._follow(stretch)
         if not np.array_equal(self._watcher.lengths(), trial.lengths):
-            raise self._unrepeatable()
+            raise unrepeatable(trial.problem.name)
         returns = workspace.life.returns[: workspace.episodes]
         return {
             **_describe(trial.agent),
-            **opening,
+            **self._ledger.describe(self._updates),
             "steps": workspace.steps,
             "episodes": len(trial.lengths),
             "updates": self._updates,
@@ -82,12 +85,6 @@ class Track:
             "exact": self._yardstick and self._yardstick.describe(),
             "distances": self._yardstick and self._distances,
         }
-
-    def _unrepeatable(self) -> QlearnError:
-        return QlearnError(
-            f"Two runs of {self._trial.problem.name} on one seed differed, so it cannot be "
-            "explained. Draw its random numbers only from the generator that it is given."
-        )
 
     def _stops_until(self, last: int) -> Iterator[int]:
         """The steps to run to, one after another; the distance is measured in between."""
@@ -104,16 +101,13 @@ class Track:
         skipped = stretch.began + stretch.first - workspace.steps
         for stop in self._stops_until(stretch.began + stretch.first):
             self._watcher.go_to(stop)
-        gap = {"steps": skipped, "writes": self._ledger.catch_up(workspace)} if skipped else None
+        missed = self._ledger.catch_up(workspace) if skipped else []
         for stop in self._stops_until(stretch.began + stretch.stop):
-            for tape, rows in self._watcher.tape_to(stop):
-                if len(workspace.index) > len(self._trial.workspace.index):
-                    raise self._unrepeatable()
-                readings = self._reader.read(tape, rows, int(workspace.position["action"]))
-                self._ledger.annotate(readings, tape, rows)
-                self._updates += [reading.update for reading in readings]
-        if gap:
-            self._updates[first]["gap"] = gap
+            while workspace.steps < stop:
+                self._updates += self._ledger.follow(self._watcher, self._reader, stop)
+        if skipped:
+            self._updates[first]["skipped"] = skipped
+            self._updates[first].setdefault("missed", []).extend(missed)
         self._number(self._updates[first:], stretch)
 
     def _number(self, updates: list[Json], stretch: Stretch) -> None:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from qlearn.engine import watching
+from qlearn.engine import tape
 from qlearn.engine.arrays import Floats, Records
 from qlearn.engine.outlook import NO_ACTION
 
@@ -30,16 +30,16 @@ class Reader:
     def __init__(self, gamma: float, direct: bool, names_ends: bool) -> None:
         self._gamma, self._direct, self._names_ends = gamma, direct, names_ends
 
-    def read(self, tape: Records, rows: Floats, pending_action: int) -> list[Reading]:
+    def read(self, taped: Records, rows: Floats, pending_action: int) -> list[Reading]:
         """The entries must lie within one episode. `pending_action` is the one that follows."""
-        names = tape.dtype.names or ()
-        entries = [dict(zip(names, entry, strict=True)) for entry in tape.tolist()]
-        actions = [entry["action"] for entry in entries if entry["kind"] == watching.REAL]
+        names = taped.dtype.names or ()
+        entries = [dict(zip(names, entry, strict=True)) for entry in taped.tolist()]
+        actions = [entry["action"] for entry in entries if entry["kind"] == tape.REAL]
         following = iter([*actions[1:], pending_action])
         readings: list[Reading] = []
         for place, entry in enumerate(entries):
-            if entry["kind"] != watching.MOVED:
-                taken = next(following) if entry["kind"] == watching.REAL else NO_ACTION
+            if entry["kind"] != tape.MOVED:
+                taken = next(following) if entry["kind"] == tape.REAL else NO_ACTION
                 readings.append(Reading(self._aimed(entry, rows[place], taken), place, []))
             elif self._direct or readings[-1].update["kind"] == "replayed":
                 readings[-1].moves.append(place)
@@ -47,11 +47,11 @@ class Reader:
                 readings.append(Reading(_planned(entry), None, [place]))
         for update, _, moves in readings:
             if moves:
-                _add_move(update, entries[moves[-1]], len(moves) - 1)
+                _add_move(update, entries[moves[-1]])
         return readings
 
     def _aimed(self, entry: Json, rows: Floats, taken: int) -> Json:
-        real, ended = entry["kind"] == watching.REAL, entry["terminated"]
+        real, ended = entry["kind"] == tape.REAL, entry["terminated"]
         update = {"kind": "real" if real else "replayed"} | _fields(
             entry, "state action side reward old target"
         )
@@ -64,10 +64,10 @@ class Reader:
             return update | {"ended": True}
         worths = {"q-learning": entry["best"], "expected-sarsa": entry["mean"]}
         if (action := taken if entry["next_action"] == NO_ACTION else entry["next_action"]) >= 0:
-            update["nextAction"], worths["sarsa"] = action, float(rows[watching.VALUER, action])
+            update["nextAction"], worths["sarsa"] = action, float(rows[tape.VALUER, action])
         return update | {
             "worth": entry["worth"],
-            "shares": rows[watching.SHARES].tolist(),
+            "shares": rows[tape.SHARES].tolist(),
             "rivals": {name: entry["reward"] + self._gamma * x for name, x in worths.items()},
         }
 
@@ -81,10 +81,8 @@ def _planned(move: Json) -> Json:
     return {"kind": "planned", "target": target} | _fields(move, "state action side old")
 
 
-def _add_move(update: Json, move: Json, traced: int) -> None:
+def _add_move(update: Json, move: Json) -> None:
     update |= _fields(move, "alpha new")
-    if traced:
-        update["traced"] = traced
     error = update["target"] - update["old"]
-    if update["kind"] == "real" and move["error"] != error:  # an accumulating trace
+    if update["kind"] == "real" and error != 0 and move["error"] != error:  # an accumulating trace
         update["eligibility"] = move["error"] / error

@@ -1,6 +1,7 @@
 // What a method looks at, beside the targets that the others would have used for the same step.
 import { html, range, shorten, svg } from "./dom.js";
-import { SIDE_NAMES, legalActions } from "./track.js";
+import { legalActions } from "./rows.js";
+import { SIDE_NAMES } from "./track.js";
 import { figure, number, say } from "./words.js";
 
 const METHODS = ["q-learning", "sarsa", "expected-sarsa"];

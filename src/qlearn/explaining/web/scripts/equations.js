@@ -38,14 +38,26 @@ function targetLines(track) {
   const name = say("update.target"), result = number(target, "target"), r = html("i", {}, "r");
   if (kind === "planned") return [[name, "=", say("update.planned")], ["", "=", result]];
   if (ended) return [[name, "=", r, html("span", { class: "aside" }, say("update.ended"))], ["", "=", result]];
-  const start = () => [number(reward, "reward"), " + ", operand(track.problem.gamma, "gamma"), " × "];
+  const sign = track.problem.takesTurns ? " − " : " + ";
+  const start = () => [number(reward, "reward"), sign, operand(track.problem.gamma, "gamma"), " × "];
   const { valuer } = track.ahead(), used = track.usedActions();
   const terms = used.map((action) => [number(shares[action], "share"), " × ", number(valuer[action], "used")]);
   const averages = used.length > 1 && (track.method !== "q-learning" || track.sides === 2);
   return [
-    [name, "=", r, " + ", html("i", {}, "γ"), " ", worthInSymbols(track)],
+    [name, "=", r, sign, html("i", {}, "γ"), " ", worthInSymbols(track)],
     averages && ["", "=", start(), "(", sumOf(terms), ")"],
     ["", "=", start(), averages ? operand(worth, "worth") : number(worth, "worth used"), " = ", result],
+  ];
+}
+
+/** With a trace or a scaled step there is no one factor, so only the table gives the changes. */
+function weightLines(track, own) {
+  const { kind, old, target, alpha } = track.update, italic = (text) => html("i", {}, text);
+  const amount = () => italic(track.hasTrace && kind === "real" ? "e" : "x");
+  return [
+    [italic("w"), "←", italic("w"), " + ", italic("α"), ` (${say("update.target")} − `, italic("Q"), ") ", amount()],
+    ["", "=", italic("w"), " + ", track.scaled ? italic("α") : number(alpha, "alpha"), " × (", number(target), " − ", operand(old), ") × ", amount()],
+    [own, ":", number(old, "old"), " → ", number(track.update.new, "new")],
   ];
 }
 
@@ -53,6 +65,7 @@ function moveLines(track) {
   const { side, state, action, old, target, alpha, eligibility } = track.update;
   const own = symbolQ(track, side, state, action), q = () => html("i", {}, "Q");
   if (alpha === undefined) return [[own, "=", number(old, "old"), html("span", { class: "aside" }, say("update.stored"))]];
+  if (track.weights) return weightLines(track, own);
   const trace = eligibility !== undefined;
   return [
     [own, "←", q(), " + ", html("i", {}, "α"), trace && [" ", html("i", {}, "e")], ` (${say("update.target")} − `, q(), ")"],

@@ -1,6 +1,6 @@
 // A grid's values: four triangles in each cell, and the greedy route.
 import { fill, html, svg } from "./dom.js";
-import { preferredActions } from "./track.js";
+import { preferredActions } from "./rows.js";
 import { makeValuesSelectable, tintOf, valueClasses, valueName } from "./value-cells.js";
 import { figure, say } from "./words.js";
 

@@ -6,7 +6,7 @@ export class Ledger {
     this.cells = this.initial.slice();
     this.histories = new Map();
     this.changes = updates.map((update, index) => [
-      ...this.enter(update.gap?.writes ?? [], index, true),
+      ...this.enter(update.missed ?? [], index, true),
       ...this.enter(update.writes, index, false),
     ]);
     this.position = updates.length - 1;

@@ -2,14 +2,17 @@
 import { lineSample } from "./curves.js";
 import { fill, html } from "./dom.js";
 import { symbolQ } from "./equations.js";
-import { estimateBars } from "./estimates.js";
+import { choiceBars, estimateBars } from "./estimates.js";
 import { GridBoard } from "./grid-board.js";
 import { History } from "./history.js";
+import { meetingMoves } from "./meeting-moves.js";
+import { statePictures } from "./pictures.js";
 import { sheetsOf } from "./sheets.js";
 import { stepCard } from "./step-card.js";
 import { sweepCard } from "./sweep-card.js";
 import { TableBoard } from "./table-board.js";
 import { compareMoments } from "./timeline.js";
+import { weightTable } from "./weight-table.js";
 import { count, say } from "./words.js";
 
 export function momentName([episode, step, replay]) {
@@ -23,7 +26,7 @@ export class Panel {
     this.status = html("span", { class: "status" });
     this.boards = html("div", { class: "boards" });
     this.extras = html("div", { class: "extras" });
-    this.card = html("div", { class: "update" });
+    this.card = html("div", { class: "update", tabindex: -1 });
     this.history = new History(track, timeline, () => {
       this.chosen = null;
       this.draw(this.showExact);
@@ -37,9 +40,31 @@ export class Panel {
   choose(side, state, action) {
     const { track } = this;
     this.chosen = { state, action };
-    this.history.open(track.cell(side, state, action), symbolQ(track, side, state, action), track.exact && track.exactRow(state)[action]);
+    this.showHistory({
+      name: symbolQ(track, side, state, action),
+      sum: track.sum(side, state, action),
+      exact: track.exact && track.exactRow(state)[action],
+      isOwn: (update) => update.state === state && update.action === action,
+    });
+  }
+
+  showHistory(subject) {
+    this.history.open(subject);
     this.draw(this.showExact);
-    (track.outcomes ? this.card : this.history.element).scrollIntoView({ block: "nearest" });
+    (this.track.outcomes ? this.card : this.history.element).scrollIntoView({ block: "nearest" });
+  }
+
+  /** What stands beside the boards, or in their place. */
+  extraViews() {
+    const { track } = this;
+    if (track.outcomes) return [];
+    return [
+      statePictures(track),
+      track.sharing && meetingMoves(track),
+      !track.hasAllValues && choiceBars(track),
+      track.weights && weightTable(track, (subject) => this.showHistory(subject)),
+      !track.weights && !track.sharing && !track.problem.grid && estimateBars(track),
+    ];
   }
 
   newFigure() {
@@ -67,11 +92,12 @@ export class Panel {
     track.seek(timeline.moment);
     const focus = this.chosen ?? track.update, waiting = compareMoments(track.update.at, timeline.moment) !== 0;
     this.status.textContent = waiting ? say("panel.waiting", { moment: momentName(track.update.at) }) : "";
-    this.drawBoards(sheetsOf(track, focus, showExact));
-    const hadFocus = this.element.contains(document.activeElement) && document.activeElement;
-    fill(this.extras, !track.problem.grid && !track.outcomes && estimateBars(track));
+    if (track.hasAllValues) this.drawBoards(sheetsOf(track, focus, showExact));
+    const focused = this.element.contains(document.activeElement) && document.activeElement;
+    fill(this.extras, this.extraViews());
     fill(this.card, track.outcomes ? sweepCard(track, focus) : stepCard(track, timeline));
     this.history.draw();
-    if (hadFocus && !hadFocus.isConnected) (this.card.querySelector("[aria-current]") ?? this.history.element.querySelector("button"))?.focus({ preventScroll: true });
+    // A button that was just replaced hands the focus on, so that Tab does not start over.
+    if (focused && !focused.isConnected) (this.history.element.hidden ? this.card : this.history.element).focus({ preventScroll: true });
   }
 }

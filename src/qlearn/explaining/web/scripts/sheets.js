@@ -3,7 +3,8 @@
 // A sheet has a `caption`, the `side` that it shows, a state's values as `row(state)`, the values
 // to be greedy by as `actingRow(state)`, `marks` (pair → class names) and the states `here` and `ahead`.
 import { range } from "./dom.js";
-import { SIDE_NAMES, bestActions } from "./track.js";
+import { bestActions } from "./rows.js";
+import { SIDE_NAMES } from "./track.js";
 import { count, figure, say } from "./words.js";
 
 function marksOf(track, entries) {

@@ -3,7 +3,8 @@ import { backupDiagram } from "./backup-diagram.js";
 import { html } from "./dom.js";
 import { updateEquations } from "./equations.js";
 import { exactName } from "./sheets.js";
-import { SIDE_NAMES, bestActions } from "./track.js";
+import { bestActions } from "./rows.js";
+import { SIDE_NAMES } from "./track.js";
 import { count, figure, label, noun, number, phrase, say } from "./words.js";
 
 const MOST_LISTED_REPLAYS = 8;
@@ -58,12 +59,14 @@ function replayList(track, timeline) {
 }
 
 export function stepCard(track, timeline) {
-  const { state, action, traced, gap } = track.update, real = track.realStep;
+  const { state, action, traced, skipped } = track.update, real = track.realStep;
   const notes = [
     track.sides === 2 && doubleNote(track),
-    traced && say("step.traced", { count: count(traced) }),
+    track.problem.takesTurns && say("step.turns"),
+    track.scaled && say("weights.scaled"),
+    traced && say(track.weights ? "weights.traced" : "step.traced", { count: count(traced) }),
     exactNote(track, state, action),
-    gap && say("step.gap", { count: count(gap.steps) }),
+    skipped && say("step.gap", { count: count(skipped) }),
     real.return !== undefined && phrase(real.ended ? "step.return" : "step.cut", { total: number(real.return, "return") }),
   ];
   return [

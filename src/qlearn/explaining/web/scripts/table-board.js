@@ -1,6 +1,6 @@
 // Any problem's values: a row for each state. A long table shows the latest states, or those searched for.
 import { fill, html, range } from "./dom.js";
-import { legalActions, preferredActions } from "./track.js";
+import { legalActions, preferredActions } from "./rows.js";
 import { makeValuesSelectable, tintOf, valueClasses, valueName } from "./value-cells.js";
 import { count, figure, label, say } from "./words.js";
 

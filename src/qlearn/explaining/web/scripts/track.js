@@ -1,11 +1,18 @@
 // One agent's record, standing at one of its updates.
+//
+// Whatever the store, a pair's value is a sum: { known, terms }, where a term is [cell, amount].
 import { range, shorten } from "./dom.js";
 import { Ledger } from "./ledger.js";
 import { latestAt } from "./timeline.js";
 import { say } from "./words.js";
 
 export const SIDE_NAMES = ["1", "2"];
-const LONGEST_NAME = 40;
+const LONGEST_NAME = 42;
+
+/** JSON has no −∞ for an illegal action. */
+export function withIllegal(row) {
+  return row.map((value) => value ?? -Infinity);
+}
 
 export class Track {
   constructor(recorded, problem) {
@@ -13,11 +20,14 @@ export class Track {
     this.problem = problem;
     this.actions = problem.actions;
     this.ledger = new Ledger(recorded.initial, recorded.updates);
+    /** Otherwise only the values that an update looked at are known. */
+    this.hasAllValues = !this.weights || Boolean(this.pairFeatures);
   }
 
   get name() {
     const method = this.method ? say(`method.${this.method}`) : this.title;
-    return this.sides === 2 ? say("method.double", { method }) : method;
+    const name = this.sides === 2 ? say("method.double", { method }) : method;
+    return this.sharing === "afterstate" ? say("method.afterstates", { method: name }) : name;
   }
 
   seek(moment) {
@@ -39,13 +49,29 @@ export class Track {
     return state * this.actions.length + action;
   }
 
-  cell(side, state, action) {
-    return this.pair(side * this.states.length + state, action);
+  /** [state, action]. */
+  unpair(pair) {
+    return [Math.floor(pair / this.actions.length), pair % this.actions.length];
+  }
+
+  get cellsPerSide() {
+    return this.initial.length / this.sides;
+  }
+
+  weightCell(weight, side) {
+    return weight * this.sides + side;
+  }
+
+  sum(side, state, action) {
+    const pair = this.pair(state, action), known = this.known ? this.known[pair] ?? -Infinity : 0;
+    if (known === -Infinity) return { known, terms: [] };
+    if (this.weights) return { known, terms: this.pairFeatures[pair].map(([weight, amount]) => [this.weightCell(weight, side), amount]) };
+    return { known, terms: [[side * this.cellsPerSide + (this.links?.[pair] ?? pair), 1]] };
   }
 
   /** A state's values, "before" or "after" the current update. An illegal action's is −∞. */
   row(side, state, when) {
-    return range(this.actions.length).map((action) => this.ledger[when](this.cell(side, state, action)));
+    return range(this.actions.length).map((action) => total(this.sum(side, state, action), (cell) => this.ledger[when](cell)));
   }
 
   /** The values that the agent acts by. */
@@ -55,7 +81,7 @@ export class Track {
   }
 
   exactRow(state) {
-    return this.exact.q.slice(this.pair(state, 0), this.pair(state + 1, 0)).map((x) => x ?? -Infinity);
+    return withIllegal(this.exact.q.slice(this.pair(state, 0), this.pair(state + 1, 0)));
   }
 
   get valuingSide() {
@@ -64,7 +90,8 @@ export class Track {
 
   /** The next state's values as the target saw them. */
   ahead() {
-    const { side, next } = this.update;
+    const { side, next, picker, valuer } = this.update;
+    if (picker) return { picker: withIllegal(picker), valuer: withIllegal(valuer) };
     return { picker: this.row(side, next, "before"), valuer: this.row(this.valuingSide, next, "before") };
   }
 
@@ -73,36 +100,28 @@ export class Track {
     return range(this.actions.length).filter((action) => this.update.shares?.[action] > 0);
   }
 
-  /** The other pairs whose values this update moved, as [state, action]. */
+  /** The pairs that are linked to a shared value. */
+  sharers(link) {
+    this.linked ??= Map.groupBy(this.links.keys(), (pair) => this.links[pair]);
+    return this.linked.get(link);
+  }
+
+  /** The other pairs whose table values this update moved: by a trace, or because they share one. */
   alsoMoved() {
-    const width = this.actions.length;
-    return this.update.writes.slice(0, -1).map(([cell]) => [Math.floor(cell / width) % this.states.length, cell % width]);
+    if (this.weights) return [];
+    const { state, action, writes } = this.update, places = writes.map(([cell]) => cell % this.cellsPerSide);
+    const pairs = this.links ? places.flatMap((link) => this.sharers(link)) : places;
+    return pairs.filter((pair) => pair !== this.pair(state, action)).map((pair) => this.unpair(pair));
   }
 
-  /** Whether an update moved a cell only through its trace. */
-  isTraced(update, cell) {
-    return update.traced > 0 && cell !== update.writes.at(-1)[0];
-  }
-
-  /** The largest size that a value starts at, ends at or should have. */
+  /** The largest size that a value has in the end, or should have. */
   get scale() {
-    const written = [...this.ledger.histories.values()].map((changes) => changes.at(-1).value);
-    const values = [...this.ledger.initial, ...written, ...(this.exact?.q ?? [])];
-    return values.filter(Number.isFinite).reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
+    const last = (cell) => this.ledger.history(cell).at(-1)?.value ?? this.ledger.initial[cell];
+    const values = range(this.pair(this.states.length, 0)).map((pair) => total(this.sum(0, ...this.unpair(pair)), last));
+    return [...values, ...(this.exact?.q ?? [])].filter(Number.isFinite).reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
   }
 }
 
-export function bestActions(row) {
-  const best = Math.max(...row);
-  return range(row.length).filter((action) => row[action] === best);
-}
-
-export function legalActions(row) {
-  return range(row.length).filter((action) => row[action] > -Infinity);
-}
-
-/** The best actions, or none if there is nothing to tell the actions apart. */
-export function preferredActions(row) {
-  const best = bestActions(row);
-  return best.length > 1 && best.length === legalActions(row).length ? [] : best;
+export function total({ known, terms }, valueOf) {
+  return terms.reduce((sum, [cell, amount]) => sum + amount * valueOf(cell), known);
 }

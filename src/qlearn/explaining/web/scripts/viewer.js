@@ -18,8 +18,8 @@ function markKeys(tracks) {
     "updated",
     "used",
     tracks.some((track) => track.sides === 2 && track.method !== "sarsa") && "picked",
-    tracks.some((track) => track.updates.some((update) => update.traced)) && "traced",
-    grid ? "route" : "greedy",
+    tracks.some((track) => track.sharing || (!track.weights && track.updates.some((update) => update.traced))) && "traced",
+    grid ? "route" : tracks.some((track) => track.hasAllValues) && "greedy",
   ];
   return html("ul", { class: "legend" }, marks.filter(Boolean).map((mark) => html("li", {}, html("span", { class: `swatch swatch-${mark}` }), say(`legend.${mark}`))));
 }
@@ -39,7 +39,7 @@ export class Viewer {
       this.draw();
     };
     this.timeline = new Timeline(tracks, () => this.draw());
-    this.controls = new Controls(this.timeline, tracks.some((track) => track.exact) ? onExact : null);
+    this.controls = new Controls(this.timeline, tracks.some((track) => track.exact && track.hasAllValues) ? onExact : null);
     this.panels = tracks.map((track, place) => new Panel(track, names[place], place, this.timeline));
     this.curves = new Curves(tracks, names, this.timeline);
     this.element = html("main", {},
