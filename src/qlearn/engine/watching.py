@@ -107,4 +107,6 @@ def watched(life: Life, tape: Tape) -> Life:
         return life
     rule = WatchedRule._make((*mind.rule, tape))
     credit = WatchedTraces(mind.credit) if isinstance(mind.credit, FeatureTraces) else mind.credit
-    return life._replace(mind=mind._replace(rule=rule, credit=credit, guide=WatchedGuide(mind.guide)))
+    return life._replace(
+        mind=mind._replace(rule=rule, credit=credit, guide=WatchedGuide(mind.guide))
+    )

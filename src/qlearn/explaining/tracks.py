@@ -40,7 +40,9 @@ class Trial:
         updates = 1 + self.replays
         traced = max(0.0, watcher.moves / self.workspace.steps - updates) * WRITE_SIZE
         skipped = updates * ledger.width * WRITE_SIZE + traced
-        self.bulk = Bulk(self.lengths, updates * ledger.update_size + traced, skipped, ledger.gap_size)
+        self.bulk = Bulk(
+            self.lengths, updates * ledger.update_size + traced, skipped, ledger.gap_size
+        )
         self.most_writes = updates * ledger.width + (ledger.most_traced if agent.trace else 0)
 
 

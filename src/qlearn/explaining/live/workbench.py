@@ -64,7 +64,11 @@ class Workbench:
         """The page, and its Python."""
         problem, loading = self._load(experiment)
         agents = list(map(self._agent, experiment.agents))
-        budget: Json = {"episodes": experiment.episodes, "steps": self._steps, "seed": experiment.seed}
+        budget: Json = {
+            "episodes": experiment.episodes,
+            "steps": self._steps,
+            "seed": experiment.seed,
+        }
         listed = "".join(f"    {_as_python(agent)},\n" for agent in agents)
         python = (
             f"{loading}\nagents = [\n{listed}]\n"
