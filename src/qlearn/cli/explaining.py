@@ -31,6 +31,10 @@ def explain(
     double: Annotated[bool, Option("--double", help="Keep two estimates.")] = False,
     replay: Annotated[str | None, Option(help="Replayed updates a step: 8 or 'Dyna(8)'.")] = None,
     trace: Annotated[float | None, Option(help="λ, for eligibility traces.")] = None,
+    accumulate: Annotated[bool, Option("--accumulate", help="Accumulating traces.")] = False,
+    features: opt.Features = None,
+    afterstates: opt.Afterstates = False,
+    symmetry: Annotated[str | None, Option(help="FILE.py:FUNCTION, as for train.")] = None,
     episodes: Annotated[str | None, opt.count_option("How many to run. Default: 100.")] = None,
     steps: Annotated[str | None, opt.count_option("Stop after this many steps.")] = None,
     sweeps: Annotated[
@@ -58,6 +62,8 @@ def explain(
         raise QlearnError(
             "--live serves agents' runs: leave out --out, --json, --sweeps and --max-updates."
         )
+    if live and (symmetry or ".py" in (features or "")):
+        raise QlearnError("--live shows each run's Python, so its agents cannot use your functions.")
     out = out or _DEFAULT_OUT
     if not live:
         check_page_path(out)
@@ -69,6 +75,10 @@ def explain(
         "double": double,
         "replay": opt.setting(replay),
         "trace": trace,
+        "accumulate": accumulate,
+        "features": opt.features_from(features),
+        "afterstates": afterstates,
+        "symmetry": opt.from_script(symmetry),
     }
     methods: list[str | None] = [*agent] if agent else [None]
     agents = [x for method in methods if (x := opt.agent_from(method, **keywords)) is not None]

@@ -60,9 +60,9 @@ def _summary(track: Json) -> tuple[str, str]:
     if "outcomes" in track:
         return "Q-value iteration", text.count(track["episodes"], "sweep")
     effort = f"{text.count(track['episodes'], 'episode')}, {text.count(track['steps'], 'step')}"
-    return "Double " * (track["sides"] - 1) + track[
-        "title"
-    ], f"{effort}; {text.count(len(track['updates']), 'update')} on the page"
+    afterstates = " on afterstates" * (track.get("sharing") == "afterstate")
+    name = "Double " * (track["sides"] - 1) + track["title"] + afterstates
+    return name, f"{effort}; {text.count(len(track['updates']), 'update')} on the page"
 
 
 def check_page_path(path: PathLike) -> None:

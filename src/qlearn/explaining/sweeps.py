@@ -18,7 +18,7 @@ def record(problem: MDP, sweeps: int, room: int) -> Json:
     """Stops early after a sweep that changes nothing."""
     outcomes, model = _outcomes(problem), model_of(problem)
     yardstick = curves.yardstick(problem, 0.0)
-    size = (problem.legal.size + 2 * len(problem.states)) * WRITE_SIZE
+    size = (2 * problem.legal.size + 2 * len(problem.states)) * WRITE_SIZE
     kept = set(spread(sweeps, max(2, int(room / size))).tolist())
     shown = q = initial = np.where(problem.legal, 0.0, -np.inf)
     values, updates = np.zeros(len(q) + 1), []
@@ -30,7 +30,8 @@ def record(problem: MDP, sweeps: int, room: int) -> Json:
         settled = np.array_equal(backup.q, q)
         if sweep in kept or settled:
             update = _describe(problem, q, values, backup.q)
-            update |= {"at": [sweep + 1, 0, 0], "writes": writes_between(shown, backup.q)}
+            update |= {"at": [sweep + 1, 0, 0], "missed": writes_between(shown, q)}
+            update["writes"] = writes_between(q, backup.q)
             updates.append(update)
             shown = backup.q
         q, values = backup.q, backup.values

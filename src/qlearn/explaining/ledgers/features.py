@@ -89,7 +89,7 @@ class FeatureLedger(Ledger):
         return {
             "initial": initial,
             "weights": list(map(self.trial.basis.name, self._numbers)),
-            "listsAll": self.trial.size <= _FEW_WEIGHTS,
+            "listsAll": self.trial.size <= _FEW_WEIGHTS and self.trial.rows.per_action,
             "scaled": self.trial.agent.alpha is None,
             "hasTrace": self.trial.agent.trace > 0,
         }
@@ -133,7 +133,7 @@ class RingLedger(FeatureLedger):
 
     def __init__(self, trial: Watcher) -> None:
         super().__init__(trial)
-        self._names: list[str] = []
+        self._names: list[str | None] = []
         self._pictures: dict[int, str] = {}
         self._in_slot: dict[int, int] = {}
 
@@ -144,7 +144,7 @@ class RingLedger(FeatureLedger):
     def _name(self, slot: int, state: Any) -> int:
         """A state that a replay brings back from steps that were left out is None."""
         number = self._in_slot[slot] = len(self._names)
-        self._names.append(_brief(state) or f"s{number + 1}")
+        self._names.append(_brief(state))
         if state is not None and self.problem.draw is not None:
             self._pictures[number] = self.problem.draw(state)
         return number

@@ -13,6 +13,7 @@ from qlearn.explaining.page import DEFAULT_EPISODES, Page, explain
 from qlearn.explaining.tracks import method_of
 from qlearn.explaining.updates import Json
 from qlearn.learning.agents import AGENTS, Agent, QLearning
+from qlearn.learning.schedules import Decay, PerVisit
 from qlearn.problems.grid_worlds import grid_world
 from qlearn.problems.problem import Problem
 
@@ -108,7 +109,15 @@ def _form_of(agent: Agent) -> Json:
 
 
 def _as_python(agent: Agent) -> str:
-    return re.sub(r"\b(?=[A-Z]\w*\()", "ql.", repr(agent))
+    settings = (f"{name}={_unrounded(value)}" for name, value in agent.settings().items())
+    return re.sub(r"\b(?=[A-Z]\w*\()", "ql.", f"{type(agent).__name__}({', '.join(settings)})")
+
+
+def _unrounded(setting: object) -> str:
+    """A schedule's own text rounds its numbers."""
+    if isinstance(setting, Decay | PerVisit):
+        return f"{type(setting).__name__}({_keywords(vars(setting))})"
+    return repr(setting)
 
 
 def _keywords(values: dict[str, Any]) -> str:

@@ -59,7 +59,7 @@ function ownTree(track) {
   const { shown, hidden } = fittingLeaves(legalActions(valuer), (other) => shares[other]);
   const averages = track.method === "expected-sarsa";
   return backupTree({
-    root: `${shorten(track.shortName(state), 12)}, ${track.actions[action]}`,
+    root: `${shorten(track.shortName(state), 16)}, ${track.actions[action]}`,
     edge: `r = ${figure(reward)}`,
     middle: next === undefined ? say("backup.end") : track.shortName(next),
     leaves: shown.map((other) => ({ name: track.actions[other], value: valuer[other], used: shares[other] > 0, share: averages ? shares[other] : undefined })),

@@ -24,7 +24,7 @@ export class Chart {
     this.cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: height - MARGIN.bottom });
     const pick = ({ clientX }) => {
       const x = clientX - this.picture.getBoundingClientRect().x;
-      onPick(clamp(Math.round(((x - this.x(0)) / (this.x(1) - this.x(0)))), 1, last));
+      onPick(clamp(Math.ceil((x - this.x(0)) / (this.x(1) - this.x(0))), 1, last));
     };
     this.element = html("div", { class: "chart", onclick: pick }, this.picture);
     new ResizeObserver(([{ contentRect }]) => this.draw(contentRect.width)).observe(this.element);

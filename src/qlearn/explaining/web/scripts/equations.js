@@ -57,7 +57,7 @@ function weightLines(track, own) {
   return [
     [italic("w"), "←", italic("w"), " + ", italic("α"), ` (${say("update.target")} − `, italic("Q"), ") ", amount()],
     ["", "=", italic("w"), " + ", track.scaled ? italic("α") : number(alpha, "alpha"), " × (", number(target), " − ", operand(old), ") × ", amount()],
-    [own, ":", number(old, "old"), " → ", number(track.update.new, "new")],
+    [own, ":", number(old, "old", "fine"), " → ", number(track.update.new, "new", "fine")],
   ];
 }
 

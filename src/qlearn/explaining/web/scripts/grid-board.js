@@ -71,7 +71,7 @@ export class GridBoard {
     this.names.set(state, tag);
     names.append(tag);
     const corner = kind === "start" ? say("cell.start") : symbol;
-    if (corner) names.append(svg("text", { class: "corner", x: x - 36, y: y - 38 }, corner));
+    if (corner) names.append(svg("text", { class: "corner", x: x - 41, y: y - 39 }, corner));
   }
 
   draw(sheet) {

@@ -32,8 +32,8 @@ export class History {
     this.isOwn = isOwn;
     this.rows = ROWS_AT_ONCE;
     const values = [total(sum, (cell) => track.ledger.initial[cell]), ...this.changes.map((change) => change.value)];
-    const times = this.changes.map((change) => track.updates[change.index].at[0]);
-    const episodes = [(times[0] ?? 1) - 1, ...times, track.episodes];
+    const times = this.changes.map((change) => track.progress(track.updates[change.index]));
+    const episodes = [Math.ceil(times[0] ?? 1) - 1, ...times, track.episodes];
     const lines = [{ x: values.flatMap((_, place) => episodes.slice(place, place + 2)), y: values.flatMap((value) => [value, value]), name: "series own-value" }];
     if (exact != null) lines.unshift({ x: [0, track.episodes], y: [exact, exact], name: "truth" });
     this.chart = new Chart({
@@ -60,7 +60,7 @@ export class History {
   draw() {
     if (this.element.hidden) return;
     const { track } = this, past = this.changes.filter((change) => change.index <= track.index);
-    this.chart.moveCursor(track.update.at[0]);
+    this.chart.moveCursor(track.progress(track.update));
     const headers = ["when", "cause", "target", "before", "after"].map((key) => html("th", { scope: "col" }, say(`history.${key}`)));
     const showMore = () => {
       this.rows += ROWS_AT_ONCE;

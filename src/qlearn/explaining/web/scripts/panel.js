@@ -25,6 +25,7 @@ export class Panel {
     Object.assign(this, { track, timeline, figures: [], chosen: null });
     this.status = html("span", { class: "status" });
     this.boards = html("div", { class: "boards" });
+    this.pictures = html("div", { class: "pictures" });
     this.extras = html("div", { class: "extras" });
     this.card = html("div", { class: "update", tabindex: -1 });
     this.history = new History(track, timeline, () => {
@@ -34,7 +35,7 @@ export class Panel {
     });
     this.element = html("section", { class: "panel card", "aria-label": name },
       html("header", {}, html("h2", {}, lineSample(place), name), html("code", {}, track.settings), this.status),
-      html("div", { class: "panel-body" }, html("div", { class: "picture" }, this.boards, this.extras), this.card, this.history.element));
+      html("div", { class: "panel-body" }, html("div", { class: "picture" }, this.pictures, this.boards), this.card, this.extras, this.history.element));
   }
 
   choose(side, state, action) {
@@ -54,12 +55,11 @@ export class Panel {
     (this.track.outcomes ? this.card : this.history.element).scrollIntoView({ block: "nearest" });
   }
 
-  /** What stands beside the boards, or in their place. */
+  /** The views that only some stores have. */
   extraViews() {
     const { track } = this;
     if (track.outcomes) return [];
     return [
-      statePictures(track),
       track.sharing && meetingMoves(track),
       !track.hasAllValues && choiceBars(track),
       track.weights && weightTable(track, (subject) => this.showHistory(subject)),
@@ -94,6 +94,7 @@ export class Panel {
     this.status.textContent = waiting ? say("panel.waiting", { moment: momentName(track.update.at) }) : "";
     if (track.hasAllValues) this.drawBoards(sheetsOf(track, focus, showExact));
     const focused = this.element.contains(document.activeElement) && document.activeElement;
+    fill(this.pictures, statePictures(track));
     fill(this.extras, this.extraViews());
     fill(this.card, track.outcomes ? sweepCard(track, focus) : stepCard(track, timeline));
     this.history.draw();

@@ -21,13 +21,16 @@ function mazePicture(text, description) {
   return svg("svg", { class: "maze", viewBox: `-5 -5 ${10 * rows[0].length} ${10 * rows.length}`, role: "img", "aria-label": description }, shapes);
 }
 
+function textPicture(text) {
+  return html("pre", { style: `--columns: ${Math.max(...text.split("\n").map((line) => line.length))}` }, text);
+}
+
 export function statePictures(track) {
   const { state, next } = track.update;
   if (track.pictures?.[state] === undefined) return null;
-  const figures = [["here", state], ["next", next]].map(([key, which]) => {
+  return [["here", state], ["next", next]].map(([key, which]) => {
     const text = track.pictures[which], caption = say(`pictures.${key}`);
-    const picture = text === undefined ? say("backup.end") : track.problem.isMaze ? mazePicture(text, caption) : html("pre", {}, text);
+    const picture = text === undefined ? say("backup.end") : track.problem.isMaze ? mazePicture(text, caption) : textPicture(text);
     return html("figure", {}, html("h3", {}, caption), picture);
   });
-  return html("div", { class: "pictures" }, figures);
 }

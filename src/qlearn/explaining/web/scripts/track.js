@@ -41,8 +41,15 @@ export class Track {
     return this.updates[this.index - this.update.at[2]];
   }
 
+  /** A state that is too long to be its own name has none. */
   shortName(state) {
-    return shorten(this.states[state], LONGEST_NAME);
+    return shorten(this.states[state] ?? (state === this.update.next ? "s′" : "s"), LONGEST_NAME);
+  }
+
+  /** In episodes, with a fraction for the one under way. An episode's last step is always kept. */
+  progress({ at: [episode, step] }) {
+    this.lastSteps ??= new Map(this.updates.map(({ at }) => at.slice(0, 2)));
+    return step === 0 ? episode : episode - 1 + step / this.lastSteps.get(episode);
   }
 
   pair(state, action) {

@@ -54,6 +54,6 @@ export class Viewer {
   draw() {
     this.controls.draw();
     for (const panel of this.panels) panel.draw(this.showExact);
-    this.curves.moveCursor(this.timeline.moment[0]);
+    this.curves.moveCursor(Math.max(...this.panels.map(({ track }) => track.progress(track.update))));
   }
 }

@@ -3,7 +3,7 @@ import { html, range } from "./dom.js";
 import { SIDE_NAMES } from "./track.js";
 import { count, label, number, say } from "./words.js";
 
-const MOST_WEIGHTS = 16;
+const MOST_WEIGHTS = 16, MOST_TRACED = 4;
 
 function weightRows(track) {
   const { ledger, update } = track, amounts = new Map(update.features);
@@ -14,7 +14,7 @@ function weightRows(track) {
   });
 }
 
-/** A number over a bar that grows left or right from the middle. */
+/** A number over a bar of its size. */
 function barCell(value, largest, role) {
   const style = `--share: ${Math.abs(value) / (largest || 1)}`;
   return html("td", { class: `signed ${value < 0 ? "negative" : "positive"}`, style }, number(value, role));
@@ -24,7 +24,8 @@ export function weightTable(track, showHistory) {
   const { update } = track, rows = weightRows(track), italic = (text) => html("i", {}, text);
   if (update.alpha === undefined) return null;
   const importance = (one, other) => (other.amount !== 0) - (one.amount !== 0) || Math.abs(other.change) - Math.abs(one.change);
-  const kept = new Set(rows.toSorted(importance).slice(0, MOST_WEIGHTS)), rest = rows.filter((row) => !kept.has(row));
+  const room = track.listsAll ? MOST_WEIGHTS : Math.min(MOST_WEIGHTS, update.features.length + MOST_TRACED);
+  const kept = new Set(rows.toSorted(importance).slice(0, room)), rest = rows.filter((row) => !kept.has(row));
   const largest = (key) => Math.max(...[...kept].map((row) => Math.abs(row[key])));
   const sumOfParts = (some) => some.reduce((sum, row) => sum + row.part, 0);
   const lines = rows.filter((row) => kept.has(row)).map(({ cell, name, amount, old, now, part, change }) => {

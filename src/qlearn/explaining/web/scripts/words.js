@@ -12,6 +12,7 @@ export function speak(language, texts) {
     brief: digits(3, 0),
     small: format({ maximumFractionDigits: 3 }),
     full: digits(4, 2),
+    fine: digits(6, 2),
     scientific: format({ notation: "scientific", maximumSignificantDigits: 3 }),
     count: format({}),
     percent: format({ style: "percent", maximumSignificantDigits: 3 }),
@@ -40,8 +41,8 @@ export function count(value) {
 }
 
 /** A rounded number that keeps its exact value, and shows it on hover. */
-export function number(value, role) {
-  return html("data", { value, class: role, title: value }, figure(value));
+export function number(value, role, style) {
+  return html("data", { value, class: role, title: value }, figure(value, style));
 }
 
 /** The same, for the right of an operator. */
