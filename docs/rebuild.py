@@ -30,7 +30,12 @@ def take_screenshots() -> None:
         tab.wait_for_selector(".chart path")
         tab.screenshot(path=DOCS / "images/explain.png", full_page=True)
 
-        tab.goto((DOCS / "pages/coins.html").as_uri() + "#60.1")
+        tab.goto((DOCS / "pages/coins.html").as_uri() + "#30")
+        tab.wait_for_selector(".panel")
+        for _ in range(70):  # until both go left, and no estimates tie for the best
+            if tab.locator(".estimates").count() == tab.locator(".outline-used").count() == 2:
+                break
+            tab.keyboard.press("Shift+ArrowRight")
         tab.add_style_tag(content=".picture, .update { display: none }")
         tab.locator(".panels").screenshot(path=DOCS / "images/six-estimates.png")
 

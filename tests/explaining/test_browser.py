@@ -179,8 +179,20 @@ def test_moves_meet_in_an_afterstate(visit, load):
     assert set(moves) == {"(3, 2) · (0, 1)", "(2, 3) · (1, 1)"}
     q = ql.train(nim, agent, steps=step).q
     assert numbers(tab, ".shared-value") == [q[move]]
-    tab.get_by_role("searchbox").fill("(2, 3)")
     assert pairs(tab, ".value.traced") == [(nim.states.index((2, 3)), nim.actions.index((1, 1)))]
+    assert_shows(tab, q)
+
+
+def test_a_long_table_follows_the_agent_and_can_be_searched(visit, load):
+    taxi = load("Taxi-v4")
+    tab = visit(ql.explain(taxi, Q, episodes=100, steps=900))
+    assert "limit of 900 steps" in tab.locator(".notice").inner_text()
+    tab.keyboard.press("End")
+    q = ql.train(taxi, Q, steps=900).q
+    assert_shows(tab, q)
+    assert numbers(tab, ".value.updated") == numbers(tab, ".equations .new")
+    tab.get_by_role("searchbox").fill("328")
+    assert {state for state, _ in pairs(tab, ".value")} == {328}
     assert_shows(tab, q)
 
 

@@ -123,8 +123,10 @@ def test_a_port_in_use_is_named(session):
 
 @pytest.fixture
 def address():
-    options = "explain cliff --live --alpha 0.5 --epsilon 0.1".split()
-    with subprocess.Popen([sys.executable, "-m", "qlearn", *options], stdout=subprocess.PIPE) as server:
+    options = ["explain", "cliff", "--live", "--alpha", "0.5", "--epsilon", "0.1"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "qlearn", *options], stdout=subprocess.PIPE
+    ) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline().decode())[0]
             server.send_signal(signal.SIGINT)

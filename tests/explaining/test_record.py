@@ -60,7 +60,9 @@ def test_every_update_follows_the_formulas(agent):
             assert update["shares"] == pytest.approx(shares[method])
             target = rivals[method]
         new = own[pair] + agent.alpha * update.get("eligibility", 1) * (target - own[pair])
-        assert [update[x] for x in ("old", "target", "new")] == pytest.approx([own[pair], target, new])
+        assert [update[x] for x in ("old", "target", "new")] == pytest.approx(
+            [own[pair], target, new]
+        )
         assert tables(track, after)[side][pair] == update["new"]
         kinds.add((update["kind"], side, "ended" in update))
     assert len(kinds) == (8 if agent.double else 2)
@@ -73,11 +75,16 @@ def test_steps_join_up_and_say_whether_they_explored(cliff):
         best = values == values.max()
         choice = "explored" if not best[update["action"]] else "tie" if best.sum() > 1 else "greedy"
         assert update["choice"] == choice
-        assert update["chance"] == pytest.approx(naive.epsilon_greedy(values, 0.1)[update["action"]])
+        assert update["chance"] == pytest.approx(
+            naive.epsilon_greedy(values, 0.1)[update["action"]]
+        )
     assert {update["choice"] for update in track["updates"]} == {"explored", "tie", "greedy"}
     for update, following in itertools.pairwise(track["updates"]):
         if not update.get("ended"):
-            assert (update["next"], update["nextAction"]) == (following["state"], following["action"])
+            assert (update["next"], update["nextAction"]) == (
+                following["state"],
+                following["action"],
+            )
 
 
 def test_each_agent_is_measured_against_its_own_limit(cliff):
@@ -217,7 +224,9 @@ def test_problems_that_no_page_can_show(load):
 
 
 def test_the_command_writes_the_same_page(cliff, tmp_path, capsys):
-    command = "explain cliff --agent q-learning --agent sarsa --alpha 0.5 --epsilon 0.1 --episodes 9"
+    command = (
+        "explain cliff --agent q-learning --agent sarsa --alpha 0.5 --epsilon 0.1 --episodes 9"
+    )
     with pytest.raises(SystemExit, match=r"^0$"):
         main([*command.split(), "--out", str(tmp_path / "a.html"), "--json"])
     assert (tmp_path / "a.html").read_text("utf-8") == ql.explain(cliff, Q, SARSA, episodes=9).html

@@ -63,7 +63,9 @@ def explain(
             "--live serves agents' runs: leave out --out, --json, --sweeps and --max-updates."
         )
     if live and (symmetry or ".py" in (features or "")):
-        raise QlearnError("--live shows each run's Python, so its agents cannot use your functions.")
+        raise QlearnError(
+            "--live shows each run's Python, so its agents cannot use your functions."
+        )
     out = out or _DEFAULT_OUT
     if not live:
         check_page_path(out)

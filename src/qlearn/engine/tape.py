@@ -59,7 +59,7 @@ class Weights(NamedTuple):
     weight_count: Ints
 
     def note_weight(self, store: Any, cell: int, amount: float, side: int) -> None:
-        weight = self.noted[self.weight_count[0]]
+        weight = self.noted[min(self.weight_count[0], len(self.noted) - 1)]
         weight["cell"], weight["amount"], weight["old"] = cell, amount, store.weights[side][cell]
         self.weight_count[0] += 1
 
@@ -69,13 +69,13 @@ class Weights(NamedTuple):
             self.note_weight(store, store.rows.cell(entry) + shift, store.rows.amount(entry), side)
 
     def note_results(self, store: Any, first: int, side: int) -> None:
-        for place in range(first, self.weight_count[0]):
+        for place in range(first, min(self.weight_count[0], len(self.noted))):
             self.noted[place]["new"] = store.weights[side][self.noted[place]["cell"]]
 
 
 @part
 class Tape(NamedTuple):
-    """The caller leaves room for all that its steps can write."""
+    """The caller leaves room for its steps. Past that, the last entry is written over."""
 
     status: Records
     entries: Records
@@ -93,7 +93,7 @@ class Tape(NamedTuple):
         self.weights.note_features(rule.values, state, action, side)
 
     def close_move(self, rule: Any, error: float) -> None:
-        entry = self.entries[self.status[0]["size"] - 1]
+        entry = self.entries[min(self.status[0]["size"], len(self.entries)) - 1]
         entry["new"] = rule.values.value(entry["state"], entry["action"], entry["side"])
         entry["error"], entry["stop_weight"] = error, self.weights.weight_count[0]
         self.weights.note_results(rule.values, entry["first_weight"], entry["side"])
@@ -104,7 +104,7 @@ class Tape(NamedTuple):
         status["greedy"], status["ties"] = values.of(action) == values.best, values.ties
 
     def open_entry(self, kind: int, state: int, action: int, side: int) -> int:
-        place = wide(self.status[0]["size"])
+        place = min(wide(self.status[0]["size"]), len(self.entries) - 1)
         self.status[0]["size"] += 1
         entry = self.entries[place]
         entry["kind"], entry["state"], entry["action"], entry["side"] = kind, state, action, side

@@ -11,9 +11,8 @@ from qlearn.explaining.updates import Json, finite
 from qlearn.learning.schedules import Decay, PerVisit
 from qlearn.learning.workspace import Workspace
 from qlearn.planning.exact import reachable
-from qlearn.planning.minimax import solve_game
 from qlearn.planning.models import model_of
-from qlearn.planning.solution import solve
+from qlearn.planning.solving import solve
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 
@@ -51,7 +50,7 @@ def yardstick(problem: Problem, epsilon: float) -> Yardstick | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore", category=QlearnWarning):
-            q = (solve_game(problem) if problem.takes_turns else solve(problem, epsilon=epsilon)).q
+            q = solve(problem, epsilon=epsilon).q
     except QlearnError:
         return None
     counted = model.choosable() & reachable(model_of(model), model)[:, None]

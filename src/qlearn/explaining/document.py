@@ -17,15 +17,17 @@ _WEB = resources.files(__package__) / "web"
 _IMPORT = re.compile(r'^import [^;]*? from "\./([\w-]+\.js)";\n', re.MULTILINE)
 
 
-def _folder(name: str) -> dict[str, str]:
+def _folder(name: str, suffix: str) -> dict[str, str]:
     files = sorted((_WEB / name).iterdir(), key=lambda file: file.name)
-    return {file.name: file.read_text(encoding="utf-8") for file in files}
+    return {
+        file.name: file.read_text(encoding="utf-8") for file in files if file.name.endswith(suffix)
+    }
 
 
 @functools.cache
 def _script() -> str:
     """The modules in one scope, each after those that it imports."""
-    modules = _folder("scripts")
+    modules = _folder("scripts", ".js")
     order = graphlib.TopologicalSorter({name: _IMPORT.findall(x) for name, x in modules.items()})
     joined = "\n".join(_IMPORT.sub("", modules[name]) for name in order.static_order())
     return re.sub(r"^export ", "", joined, flags=re.MULTILINE)
@@ -34,7 +36,9 @@ def _script() -> str:
 @functools.cache
 def texts() -> dict[str, dict[str, str]]:
     """By language."""
-    return {name.removesuffix(".json"): json.loads(x) for name, x in _folder("texts").items()}
+    return {
+        name.removesuffix(".json"): json.loads(x) for name, x in _folder("texts", ".json").items()
+    }
 
 
 def pack(record: Json) -> str:
@@ -51,7 +55,7 @@ def render(record: Json, language: str | None, editor: Json | None = None) -> st
     return string.Template((_WEB / "page.html").read_text(encoding="utf-8")).substitute(
         policy=policy + ("; connect-src 'self'" if editor else ""),
         title=html.escape(record["problem"]["name"]),
-        style="\n".join(_folder("styles").values()),
+        style="\n".join(_folder("styles", ".css").values()),
         setup=pack({"texts": texts(), "language": language, "editor": editor}),
         record=pack(record),
         script=script,

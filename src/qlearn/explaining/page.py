@@ -126,7 +126,8 @@ def _runs(
     cut = any(selection.cuts(trial.lengths) for trial in trials)
     total = max(track["episodes"] for track in tracks)
     thinned = _thinned(len(selection.episodes), total, selection.longest if cut else None)
-    return {"seed": str(seed), "tracks": tracks, "thinned": thinned}
+    short = episodes is not None and any(trial.workspace.episodes < episodes for trial in trials)
+    return {"seed": str(seed), "tracks": tracks, "thinned": thinned, "ranOutAt": short and steps}
 
 
 def _sweeps(problem: Problem, sweeps: int, room: int) -> Json:

@@ -34,7 +34,7 @@ class Trial:
                 f"A page shows at most {MAX_REPLAYS} replayed updates a step, not {self.replays:,}."
             )
         watcher = Watcher(problem, agent, seed)
-        watcher.go_to(steps, episodes)
+        watcher.go_to(steps, episodes, progress=True)
         self.workspace, self.lengths = watcher.workspace, watcher.lengths()
         self.ledger = ledger = ledger_for(watcher)
         updates = 1 + self.replays
@@ -135,5 +135,7 @@ def _describe(agent: Agent) -> Json:
         "settings": repr(agent).partition("(")[2][:-1],
         "sides": 2 if agent.double else 1,
         "ownTarget": method == "expected-sarsa" and not agent.on_policy,
+        "hasReplay": agent.memory is not None,
+        "hasTrace": agent.trace > 0,
         "guided": getattr(agent.replay, "explore", False),
     }

@@ -70,10 +70,10 @@ class Watcher(trainer.Trainer):
         self._watched_life()
         super()._live(steps)
 
-    def go_to(self, steps: int | None, episodes: int | None = None) -> None:
+    def go_to(self, steps: int | None, episodes: int | None = None, progress: bool = False) -> None:
         if steps == self.workspace.steps:
             return
-        stopped = self.run(steps, episodes, progress=False)
+        stopped = self.run(steps, episodes, progress)
         if stopped == trainer.INTERRUPTED:
             raise KeyboardInterrupt
         if stopped == trainer.ENDLESS:

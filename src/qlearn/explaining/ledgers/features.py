@@ -91,7 +91,6 @@ class FeatureLedger(Ledger):
             "weights": list(map(self.trial.basis.name, self._numbers)),
             "listsAll": self.trial.size <= _FEW_WEIGHTS and self.trial.rows.per_action,
             "scaled": self.trial.agent.alpha is None,
-            "hasTrace": self.trial.agent.trace > 0,
         }
 
 

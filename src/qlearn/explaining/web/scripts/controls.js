@@ -17,33 +17,63 @@ function iconButton(name, text, onclick) {
 }
 
 function toggle(text, onchange) {
-  return html("label", {}, html("input", { type: "checkbox", onchange: ({ target }) => onchange(target.checked) }), text);
+  return html(
+    "label",
+    {},
+    html("input", { type: "checkbox", onchange: ({ target }) => onchange(target.checked) }),
+    text,
+  );
 }
 
 export class Controls {
   /** `onExact` is null where no exact values are known. */
   constructor(timeline, onExact) {
-    const unit = timeline.moment[1] === 0 ? "sweep" : "episode", last = timeline.moments.at(-1)[0];
+    const unit = timeline.moment[1] === 0 ? "sweep" : "episode",
+      last = timeline.moments.at(-1)[0];
     Object.assign(this, { timeline, frame: null });
     this.play = iconButton("play", say("controls.play"), () => this.togglePlay());
-    this.speed = menu({ "aria-label": say("controls.speed") }, SPEEDS.map((speed) => [speed, say("controls.rate", { speed })]), SPEEDS[1]);
-    this.scrubber = html("input", { type: "range", min: 0, max: timeline.last, "aria-label": say("controls.scrubber"), oninput: () => timeline.moveTo(this.scrubber.valueAsNumber) });
-    this.episode = html("input", { type: "number", min: 1, max: last, onchange: () => timeline.goToEpisode(Math.round(this.episode.valueAsNumber) || 1) });
+    this.speed = menu(
+      { "aria-label": say("controls.speed") },
+      SPEEDS.map((speed) => [speed, say("controls.rate", { speed })]),
+      SPEEDS[1],
+    );
+    this.scrubber = html("input", {
+      type: "range",
+      min: 0,
+      max: timeline.last,
+      "aria-label": say("controls.scrubber"),
+      oninput: () => timeline.moveTo(this.scrubber.valueAsNumber),
+    });
+    this.episode = html("input", {
+      type: "number",
+      min: 1,
+      max: last,
+      onchange: () => timeline.goToEpisode(Math.round(this.episode.valueAsNumber) || 1),
+    });
     this.moment = html("output", { class: "moment" });
-    this.element = html("nav", { class: "controls", "aria-label": say("controls.title") },
-      html("div", { class: "buttons" },
+    this.element = html(
+      "nav",
+      { class: "controls", "aria-label": say("controls.title") },
+      html(
+        "div",
+        { class: "buttons" },
         unit === "episode" && iconButton("previous", say("controls.previous"), () => timeline.previousEpisode()),
         html("button", { onclick: () => this.step(-1) }, say("controls.back")),
         html("button", { class: "primary", onclick: () => this.step(1) }, say("controls.next")),
         unit === "episode" && iconButton("following", say("controls.following"), () => timeline.nextEpisode()),
-        this.play),
+        this.play,
+      ),
       this.scrubber,
-      this.moment);
-    this.options = html("div", { class: "options" },
+      this.moment,
+    );
+    this.options = html(
+      "div",
+      { class: "options" },
       html("label", {}, say(`controls.${unit}`), this.episode, html("span", { class: "quiet" }, `/ ${count(last)}`)),
       this.speed,
       onExact && toggle(say("controls.exact"), onExact),
-      timeline.hasReplays && toggle(say("controls.skip"), (checked) => (timeline.skipsReplays = checked)));
+      timeline.hasReplays && toggle(say("controls.skip"), (checked) => (timeline.skipsReplays = checked)),
+    );
   }
 
   draw() {
@@ -76,7 +106,8 @@ export class Controls {
     const { timeline } = this;
     if (this.frame !== null) return this.pause();
     if (timeline.position === timeline.last) timeline.moveTo(0);
-    let due = 1, before = null;
+    let due = 1,
+      before = null;
     const advance = (now) => {
       // A hidden tab gets no frames, and should not leap ahead when it is shown again.
       due += (Math.min(now - (before ?? now), 250) / 1000) * Number(this.speed.value);
@@ -92,7 +123,8 @@ export class Controls {
 
   /** Keys are left to any field that has its own use for them. */
   press(event) {
-    const { timeline } = this, { key, shiftKey, target } = event;
+    const { timeline } = this,
+      { key, shiftKey, target } = event;
     if (event.altKey || event.ctrlKey || event.metaKey || event.defaultPrevented) return;
     if (target.closest(".editor, select, input:not([type=range], [type=checkbox])")) return;
     if (key === " " && target.closest("button, summary, [type=checkbox]")) return;

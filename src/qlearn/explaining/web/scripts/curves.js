@@ -4,10 +4,15 @@ import { html, svg } from "./dom.js";
 import { exactName } from "./sheets.js";
 import { count, say } from "./words.js";
 
-const CHART_PIXELS = 190, MEANS_PER_RUN = 10;
+const CHART_PIXELS = 190,
+  MEANS_PER_RUN = 10;
 
 export function lineSample(place) {
-  return svg("svg", { class: "sample", viewBox: "0 0 30 8", "aria-hidden": "true" }, svg("polyline", { class: `series series-${place}`, points: "0,4 30,4" }));
+  return svg(
+    "svg",
+    { class: "sample", viewBox: "0 0 30 8", "aria-hidden": "true" },
+    svg("polyline", { class: `series series-${place}`, points: "0,4 30,4" }),
+  );
 }
 
 function trailingMeans(values, window) {
@@ -25,18 +30,28 @@ export class Curves {
       onPick: (episode) => timeline.goToEpisode(episode),
     };
     this.charts = [];
-    this.element = html("section", { class: "curves" },
+    this.element = html(
+      "section",
+      { class: "curves" },
       tracks.some((track) => track.returns?.x.length > 1) && this.returns(tracks, names),
-      tracks.every((track) => track.distances) && this.distances(tracks, names));
+      tracks.every((track) => track.distances) && this.distances(tracks, names),
+    );
   }
 
   figure(title, note, keys, lines, span) {
     const chart = new Chart({ ...this.common, lines, span, description: title });
     this.charts.push(chart);
-    return html("figure", { class: "card" },
+    return html(
+      "figure",
+      { class: "card" },
       html("figcaption", {}, html("h2", {}, title), html("span", { class: "quiet" }, note)),
       chart.element,
-      html("ul", { class: "legend" }, keys.map((key, place) => html("li", {}, lineSample(place), key))));
+      html(
+        "ul",
+        { class: "legend" },
+        keys.map((key, place) => html("li", {}, lineSample(place), key)),
+      ),
+    );
   }
 
   returns(tracks, names) {
@@ -54,13 +69,27 @@ export class Curves {
     const [least, most] = extent(curves.flatMap((curve) => curve.y));
     const reach = (high - low) * 0.75 || Infinity;
     const span = [Math.max(least, low - reach), Math.min(most, high + reach)];
-    return this.figure(say(`curves.${measure}`), window > 1 && say("curves.mean", { count: count(window) }), names, lines, span);
+    return this.figure(
+      say(`curves.${measure}`),
+      window > 1 && say("curves.mean", { count: count(window) }),
+      names,
+      lines,
+      span,
+    );
   }
 
   distances(tracks, names) {
     const lines = tracks.map(({ distances }, place) => ({ ...distances, name: `series series-${place}` }));
-    const keys = tracks.map((track, place) => say("curves.from", { agent: names[place], name: exactName(track.exact) }));
-    return this.figure(say("curves.distance"), say("curves.rms"), keys, lines, extent([0, ...lines.flatMap((line) => line.y)]));
+    const keys = tracks.map((track, place) =>
+      say("curves.from", { agent: names[place], name: exactName(track.exact) }),
+    );
+    return this.figure(
+      say("curves.distance"),
+      say("curves.rms"),
+      keys,
+      lines,
+      extent([0, ...lines.flatMap((line) => line.y)]),
+    );
   }
 
   moveCursor(episode) {

@@ -14,8 +14,13 @@ export class Editor {
   field(owner, name, required = true) {
     const { minimum, exclusiveMinimum, maximum, type } = this.limits[name];
     const input = html("input", {
-      type: "number", name, required, value: owner[name],
-      min: minimum ?? exclusiveMinimum, max: maximum, step: type === "integer" ? 1 : "any",
+      type: "number",
+      name,
+      required,
+      value: owner[name],
+      min: minimum ?? exclusiveMinimum,
+      max: maximum,
+      step: type === "integer" ? 1 : "any",
       placeholder: !required && say("editor.default"),
       oninput: () => (owner[name] = input.value === "" ? null : input.valueAsNumber),
     });
@@ -25,21 +30,57 @@ export class Editor {
   agentFields(agent, place) {
     const { agents } = this.experiment;
     const methods = this.methods.map((method) => [method, say(`method.${method}`)]);
-    return html("fieldset", { class: "agent" },
+    return html(
+      "fieldset",
+      { class: "agent" },
       html("legend", {}, say("editor.agent", { number: place + 1 })),
-      html("div", { class: "options" },
-        menu({ name: "method", "aria-label": say("editor.method"), oninput: ({ target }) => (agent.method = target.value) }, methods, agent.method),
-        html("label", {}, html("input", { type: "checkbox", name: "double", checked: agent.double, oninput: ({ target }) => (agent.double = target.checked) }), say("editor.double")),
-        agents.length > 1 && html("button", { type: "button", class: "link", onclick: () => this.setAgents(agents.toSpliced(place, 1)) }, say("editor.remove"))),
-      html("div", { class: "fields" }, ["alpha", "epsilon", "trace", "replay"].map((name) => this.field(agent, name, false))));
+      html(
+        "div",
+        { class: "options" },
+        menu(
+          {
+            name: "method",
+            "aria-label": say("editor.method"),
+            oninput: ({ target }) => (agent.method = target.value),
+          },
+          methods,
+          agent.method,
+        ),
+        html(
+          "label",
+          {},
+          html("input", {
+            type: "checkbox",
+            name: "double",
+            checked: agent.double,
+            oninput: ({ target }) => (agent.double = target.checked),
+          }),
+          say("editor.double"),
+        ),
+        agents.length > 1 &&
+          html(
+            "button",
+            { type: "button", class: "link", onclick: () => this.setAgents(agents.toSpliced(place, 1)) },
+            say("editor.remove"),
+          ),
+      ),
+      html(
+        "div",
+        { class: "fields" },
+        ["alpha", "epsilon", "trace", "replay"].map((name) => this.field(agent, name, false)),
+      ),
+    );
   }
 
   drawAgents() {
     const { agents } = this.experiment;
-    const add = () => this.setAgents([...agents, { ...agents.at(-1), method: this.methods[agents.length % this.methods.length] }]);
-    fill(this.agents,
+    const add = () =>
+      this.setAgents([...agents, { ...agents.at(-1), method: this.methods[agents.length % this.methods.length] }]);
+    fill(
+      this.agents,
       agents.map((agent, place) => this.agentFields(agent, place)),
-      agents.length < this.limits.agents && html("button", { type: "button", onclick: add }, say("editor.add")));
+      agents.length < this.limits.agents && html("button", { type: "button", onclick: add }, say("editor.add")),
+    );
   }
 
   setAgents(agents) {
@@ -55,16 +96,37 @@ export class Editor {
     this.drawAgents();
     this.status = html("p", { class: "status", role: "status" });
     this.code = html("code", {}, this.python);
-    this.form = html("form", { onchange: ({ target }) => target.name !== "brush" && this.run(), onsubmit: (event) => event.preventDefault() },
+    this.form = html(
+      "form",
+      { onchange: ({ target }) => target.name !== "brush" && this.run(), onsubmit: (event) => event.preventDefault() },
       this.map?.build(),
-      html("fieldset", {}, html("legend", {}, say("editor.run")), html("div", { class: "fields" },
-        experiment.grid && ["move", "slip"].map((name) => this.field(experiment.grid, name)),
-        ["gamma", "episodes", "seed"].map((name) => this.field(experiment, name)))),
-      this.agents);
-    return html("aside", { class: "editor card" },
-      html("h2", {}, say("editor.title")), this.status, this.form,
-      html("header", {}, html("h3", {}, say("editor.python")), html("button", { onclick: () => this.copy() }, say("editor.copy"))),
-      html("pre", { tabindex: 0 }, this.code));
+      html(
+        "fieldset",
+        {},
+        html("legend", {}, say("editor.run")),
+        html(
+          "div",
+          { class: "fields" },
+          experiment.grid && ["move", "slip"].map((name) => this.field(experiment.grid, name)),
+          ["gamma", "episodes", "seed"].map((name) => this.field(experiment, name)),
+        ),
+      ),
+      this.agents,
+    );
+    return html(
+      "aside",
+      { class: "editor card" },
+      html("h2", {}, say("editor.title")),
+      this.status,
+      this.form,
+      html(
+        "header",
+        {},
+        html("h3", {}, say("editor.python")),
+        html("button", { onclick: () => this.copy() }, say("editor.copy")),
+      ),
+      html("pre", {}, this.code),
+    );
   }
 
   report(text, failed = false) {

@@ -33,23 +33,39 @@ class App {
       document.querySelector(".language").focus();
     };
     const languages = Object.entries(this.texts).map(([code, texts]) => [code, texts["page.languageName"]]);
-    const preferences = html("div", { class: "options" },
+    const preferences = html(
+      "div",
+      { class: "options" },
       menu({ class: "language", "aria-label": say("page.language"), onchange: changeLanguage }, languages, language),
-      menu({ "aria-label": say("page.theme"), onchange: ({ target }) => (dataset.theme = target.value) }, THEMES.map((theme) => [theme, say(`theme.${theme}`)]), dataset.theme));
-    fill(document.body, html("header", { class: "masthead" }, this.title, preferences), html("div", { class: "desk" }, this.editor?.build(), this.stage));
+      menu(
+        { "aria-label": say("page.theme"), onchange: ({ target }) => (dataset.theme = target.value) },
+        THEMES.map((theme) => [theme, say(`theme.${theme}`)]),
+        dataset.theme,
+      ),
+    );
+    fill(
+      document.body,
+      html("header", { class: "masthead" }, this.title, preferences),
+      html("div", { class: "desk" }, this.editor?.build(), this.stage),
+    );
     this.show(this.record);
   }
 
   /** Keeps the reader's place, so that one moment can be compared between settings. */
   show(record) {
-    const { problem, seed } = (this.record = record), earlier = this.viewer?.timeline;
+    const { problem, seed } = (this.record = record),
+      earlier = this.viewer?.timeline;
     const facts = [`γ = ${figure(problem.gamma)}`, seed !== undefined && say("page.seed", { seed })];
-    fill(this.title, html("h1", {}, label(problem.name)), html("span", { class: "quiet" }, facts.filter(Boolean).join(" · ")));
+    fill(
+      this.title,
+      html("h1", {}, label(problem.name)),
+      html("span", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+    );
     this.viewer?.controls.pause();
     this.viewer = new Viewer(record);
     fill(this.stage, this.viewer.element);
     const atEnd = earlier ? earlier.position === earlier.last : Boolean(this.editor);
-    this.viewer.timeline.goTo(atEnd ? [Infinity, 0, 0] : earlier?.moment ?? [0, 0, 0]);
+    this.viewer.timeline.goTo(atEnd ? [Infinity, 0, 0] : (earlier?.moment ?? [0, 0, 0]));
   }
 }
 

@@ -15,6 +15,9 @@ import { compareMoments } from "./timeline.js";
 import { weightTable } from "./weight-table.js";
 import { count, say } from "./words.js";
 
+/** A wider grid takes the whole width of a panel. */
+const MOST_COLUMNS_IN_HALF = 8;
+
 export function momentName([episode, step, replay]) {
   const key = step === 0 ? "moment.sweep" : replay === 0 ? "moment.step" : "moment.replay";
   return say(key, { episode: count(episode), step: count(step), replay: count(replay) });
@@ -33,9 +36,19 @@ export class Panel {
       this.draw(this.showExact);
       this.boards.querySelector(".board")?.focus({ preventScroll: true });
     });
-    this.element = html("section", { class: "panel card", "aria-label": name },
+    this.element = html(
+      "section",
+      { class: "panel card", "aria-label": name },
       html("header", {}, html("h2", {}, lineSample(place), name), html("code", {}, track.settings), this.status),
-      html("div", { class: "panel-body" }, html("div", { class: "picture" }, this.pictures, this.boards), this.card, this.extras, this.history.element));
+      html(
+        "div",
+        { class: "panel-body" },
+        html("div", { class: "picture" }, this.pictures, this.boards),
+        this.card,
+        this.extras,
+        this.history.element,
+      ),
+    );
   }
 
   choose(side, state, action) {
@@ -82,7 +95,10 @@ export class Panel {
       fill(shown.caption, sheet.caption);
       shown.board.draw(sheet);
     });
-    this.element.classList.toggle("paired", sheets.length > 1 && Boolean(this.track.problem.grid));
+    const columns = this.track.problem.grid?.cells[0].length ?? 0,
+      wide = columns > MOST_COLUMNS_IN_HALF;
+    this.element.classList.toggle("paired", !wide && columns > 0 && sheets.length > 1);
+    this.element.classList.toggle("banner", wide || (columns > 0 && sheets.length > 1));
     this.figures.forEach(({ element }, place) => (element.hidden = place >= sheets.length));
   }
 
@@ -90,7 +106,8 @@ export class Panel {
     const { track, timeline } = this;
     this.showExact = showExact;
     track.seek(timeline.moment);
-    const focus = this.chosen ?? track.update, waiting = compareMoments(track.update.at, timeline.moment) !== 0;
+    const focus = this.chosen ?? track.update,
+      waiting = compareMoments(track.update.at, timeline.moment) !== 0;
     this.status.textContent = waiting ? say("panel.waiting", { moment: momentName(track.update.at) }) : "";
     if (track.hasAllValues) this.drawBoards(sheetsOf(track, focus, showExact));
     const focused = this.element.contains(document.activeElement) && document.activeElement;
@@ -99,6 +116,7 @@ export class Panel {
     fill(this.card, track.outcomes ? sweepCard(track, focus) : stepCard(track, timeline));
     this.history.draw();
     // A button that was just replaced hands the focus on, so that Tab does not start over.
-    if (focused && !focused.isConnected) (this.history.element.hidden ? this.card : this.history.element).focus({ preventScroll: true });
+    if (focused && !focused.isConnected)
+      (this.history.element.hidden ? this.card : this.history.element).focus({ preventScroll: true });
   }
 }

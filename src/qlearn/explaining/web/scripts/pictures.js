@@ -14,11 +14,22 @@ const MAZE_SHAPES = {
 /** Pacman's text has a space between every two cells. */
 function mazePicture(text, description) {
   const rows = text.split("\n").map((line) => [...line].filter((_, place) => place % 2 === 0));
-  const shapes = rows.map((symbols, y) => symbols.map((symbol, x) => {
-    const [name, d] = MAZE_SHAPES[symbol] ?? [];
-    return d && svg("path", { class: name, d, transform: `translate(${10 * x} ${10 * y})` });
-  }));
-  return svg("svg", { class: "maze", viewBox: `-5 -5 ${10 * rows[0].length} ${10 * rows.length}`, role: "img", "aria-label": description }, shapes);
+  const shapes = rows.map((symbols, y) =>
+    symbols.map((symbol, x) => {
+      const [name, d] = MAZE_SHAPES[symbol] ?? [];
+      return d && svg("path", { class: name, d, transform: `translate(${10 * x} ${10 * y})` });
+    }),
+  );
+  return svg(
+    "svg",
+    {
+      class: "maze",
+      viewBox: `-5 -5 ${10 * rows[0].length} ${10 * rows.length}`,
+      role: "img",
+      "aria-label": description,
+    },
+    shapes,
+  );
 }
 
 function textPicture(text) {
@@ -28,9 +39,14 @@ function textPicture(text) {
 export function statePictures(track) {
   const { state, next } = track.update;
   if (track.pictures?.[state] === undefined) return null;
-  return [["here", state], ["next", next]].map(([key, which]) => {
-    const text = track.pictures[which], caption = say(`pictures.${key}`);
-    const picture = text === undefined ? say("backup.end") : track.problem.isMaze ? mazePicture(text, caption) : textPicture(text);
+  return [
+    ["here", state],
+    ["next", next],
+  ].map(([key, which]) => {
+    const text = track.pictures[which],
+      caption = say(`pictures.${key}`);
+    const picture =
+      text === undefined ? say("backup.end") : track.problem.isMaze ? mazePicture(text, caption) : textPicture(text);
     return html("figure", {}, html("h3", {}, caption), picture);
   });
 }

@@ -48,7 +48,13 @@ function sweepSheets(track, { state, action }) {
     const caption = say(`sweep.${when}`, { sweep: count(at[0]) });
     return { caption, side: 0, row, actingRow: row, marks: marksOf(track, entries), here: state, ahead };
   };
-  return [sheet("before", ahead.map((next) => [next, bests[next], "used"])), sheet("after", [[state, action, "updated"]])];
+  return [
+    sheet(
+      "before",
+      ahead.map((next) => [next, bests[next], "used"]),
+    ),
+    sheet("after", [[state, action, "updated"]]),
+  ];
 }
 
 export function exactName({ epsilon }) {
@@ -57,7 +63,9 @@ export function exactName({ epsilon }) {
 
 /** `focus` is the pair that a sweep's sheets explain. */
 export function sheetsOf(track, focus, showExact) {
-  const sheets = track.outcomes ? sweepSheets(track, focus) : range(track.sides).map((side) => learningSheet(track, side));
+  const sheets = track.outcomes
+    ? sweepSheets(track, focus)
+    : range(track.sides).map((side) => learningSheet(track, side));
   if (!showExact || !track.exact) return sheets;
   const row = (state) => track.exactRow(state);
   const caption = say("exact.caption", { name: exactName(track.exact) });

@@ -18,8 +18,11 @@ function story(track) {
     next: next !== undefined && noun("state", track.shortName(next)),
   };
   const outcome = kind !== "planned" && phrase(ended ? "step.ended" : "step.outcome", facts);
-  const badge = track.guided && kind === "real" ? "guided" : choice ?? kind;
-  const odds = choice && !track.guided && html("span", { class: "quiet" }, say("step.chance", { chance: figure(chance, "percent") }));
+  const badge = track.guided && kind === "real" ? "guided" : (choice ?? kind);
+  const odds =
+    choice &&
+    !track.guided &&
+    html("span", { class: "quiet" }, say("step.chance", { chance: figure(chance, "percent") }));
   return [
     html("p", { class: "choice" }, html("span", { class: `badge ${badge}` }, say(`badge.${badge}`)), odds),
     html("p", { class: "story" }, phrase(`step.${kind}`, facts), " ", outcome),
@@ -32,7 +35,9 @@ function doubleNote(track) {
   if (!shares) return say("double.learns", facts);
   if (track.method === "sarsa") return say("double.sarsa", facts);
   const best = bestActions(track.ahead().picker);
-  return best.length > 1 ? say("double.tied", facts) : phrase("double.picks", { ...facts, action: label(track.actions[best[0]]) });
+  return best.length > 1
+    ? say("double.tied", facts)
+    : phrase("double.picks", { ...facts, action: label(track.actions[best[0]]) });
 }
 
 export function exactNote(track, state, action) {
@@ -41,7 +46,11 @@ export function exactNote(track, state, action) {
 }
 
 export function notesOf(notes) {
-  return html("ul", { class: "notes" }, notes.filter(Boolean).map((note) => html("li", {}, note)));
+  return html(
+    "ul",
+    { class: "notes" },
+    notes.filter(Boolean).map((note) => html("li", {}, note)),
+  );
 }
 
 function replayList(track, timeline) {
@@ -50,16 +59,32 @@ function replayList(track, timeline) {
   while (track.updates[stop]?.at[2] > 0) stop++;
   if (stop === first) return null;
   const from = Math.max(first, Math.min(track.index - MOST_LISTED_REPLAYS / 2, stop - MOST_LISTED_REPLAYS));
-  const items = track.updates.slice(from, Math.min(stop, from + MOST_LISTED_REPLAYS)).map((update) =>
-    html("li", {}, html("button", { "aria-current": update === track.update && "step", onclick: () => timeline.goTo(update.at) },
-      html("span", { class: "quiet" }, count(update.at[2])),
-      html("span", {}, label(track.shortName(update.state)), ", ", label(track.actions[update.action])),
-      html("span", {}, number(update.old), " → ", number(update.new)))));
-  return html("div", { class: "replays" }, html("h3", {}, say("replay.title", { count: count(stop - first) })), html("ol", {}, items));
+  const items = track.updates
+    .slice(from, Math.min(stop, from + MOST_LISTED_REPLAYS))
+    .map((update) =>
+      html(
+        "li",
+        {},
+        html(
+          "button",
+          { "aria-current": update === track.update && "step", onclick: () => timeline.goTo(update.at) },
+          html("span", { class: "quiet" }, count(update.at[2])),
+          html("span", {}, label(track.shortName(update.state)), ", ", label(track.actions[update.action])),
+          html("span", {}, number(update.old), " → ", number(update.new)),
+        ),
+      ),
+    );
+  return html(
+    "div",
+    { class: "replays" },
+    html("h3", {}, say("replay.title", { count: count(stop - first) })),
+    html("ol", {}, items),
+  );
 }
 
 export function stepCard(track, timeline) {
-  const { state, action, traced, skipped } = track.update, real = track.realStep;
+  const { state, action, traced, skipped } = track.update,
+    real = track.realStep;
   const notes = [
     track.sides === 2 && doubleNote(track),
     track.problem.takesTurns && say("step.turns"),
@@ -67,7 +92,8 @@ export function stepCard(track, timeline) {
     traced && say(track.weights ? "weights.traced" : "step.traced", { count: count(traced) }),
     exactNote(track, state, action),
     skipped && say("step.gap", { count: count(skipped) }),
-    real.return !== undefined && phrase(real.ended ? "step.return" : "step.cut", { total: number(real.return, "return") }),
+    real.return !== undefined &&
+      phrase(real.ended ? "step.return" : "step.cut", { total: number(real.return, "return") }),
   ];
   return [
     html("div", { class: "stack" }, story(track), updateEquations(track), notesOf(notes)),

@@ -8,7 +8,8 @@ export function compareMoments(one, other) {
 
 /** The place of the last item at or before a moment, or 0. */
 export function latestAt(items, moment, momentOf = (item) => item) {
-  let low = 0, high = items.length - 1;
+  let low = 0,
+    high = items.length - 1;
   while (low < high) {
     const middle = (low + high + 1) >> 1;
     if (compareMoments(momentOf(items[middle]), moment) <= 0) low = middle;

@@ -26,8 +26,15 @@ export class Track {
 
   get name() {
     const method = this.method ? say(`method.${this.method}`) : this.title;
-    const name = this.sides === 2 ? say("method.double", { method }) : method;
-    return this.sharing === "afterstate" ? say("method.afterstates", { method: name }) : name;
+    const traits = {
+      double: this.sides === 2,
+      afterstates: this.sharing === "afterstate",
+      traces: this.hasTrace,
+      replay: this.hasReplay,
+    };
+    return Object.keys(traits)
+      .filter((trait) => traits[trait])
+      .reduce((name, trait) => say(`method.${trait}`, { method: name }), method);
   }
 
   seek(moment) {
@@ -70,15 +77,22 @@ export class Track {
   }
 
   sum(side, state, action) {
-    const pair = this.pair(state, action), known = this.known ? this.known[pair] ?? -Infinity : 0;
+    const pair = this.pair(state, action),
+      known = this.known ? (this.known[pair] ?? -Infinity) : 0;
     if (known === -Infinity) return { known, terms: [] };
-    if (this.weights) return { known, terms: this.pairFeatures[pair].map(([weight, amount]) => [this.weightCell(weight, side), amount]) };
+    if (this.weights)
+      return {
+        known,
+        terms: this.pairFeatures[pair].map(([weight, amount]) => [this.weightCell(weight, side), amount]),
+      };
     return { known, terms: [[side * this.cellsPerSide + (this.links?.[pair] ?? pair), 1]] };
   }
 
   /** A state's values, "before" or "after" the current update. An illegal action's is −∞. */
   row(side, state, when) {
-    return range(this.actions.length).map((action) => total(this.sum(side, state, action), (cell) => this.ledger[when](cell)));
+    return range(this.actions.length).map((action) =>
+      total(this.sum(side, state, action), (cell) => this.ledger[when](cell)),
+    );
   }
 
   /** The values that the agent acts by. */
@@ -116,7 +130,8 @@ export class Track {
   /** The other pairs whose table values this update moved: by a trace, or because they share one. */
   alsoMoved() {
     if (this.weights) return [];
-    const { state, action, writes } = this.update, places = writes.map(([cell]) => cell % this.cellsPerSide);
+    const { state, action, writes } = this.update,
+      places = writes.map(([cell]) => cell % this.cellsPerSide);
     const pairs = this.links ? places.flatMap((link) => this.sharers(link)) : places;
     return pairs.filter((pair) => pair !== this.pair(state, action)).map((pair) => this.unpair(pair));
   }
@@ -124,8 +139,12 @@ export class Track {
   /** The largest size that a value has in the end, or should have. */
   get scale() {
     const last = (cell) => this.ledger.history(cell).at(-1)?.value ?? this.ledger.initial[cell];
-    const values = range(this.pair(this.states.length, 0)).map((pair) => total(this.sum(0, ...this.unpair(pair)), last));
-    return [...values, ...(this.exact?.q ?? [])].filter(Number.isFinite).reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
+    const values = range(this.pair(this.states.length, 0)).map((pair) =>
+      total(this.sum(0, ...this.unpair(pair)), last),
+    );
+    return [...values, ...(this.exact?.q ?? [])]
+      .filter(Number.isFinite)
+      .reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
   }
 }
 

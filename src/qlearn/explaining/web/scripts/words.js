@@ -6,13 +6,19 @@ let phrases, formats;
 export function speak(language, texts) {
   const format = (options) => new Intl.NumberFormat(language, { signDisplay: "negative", ...options });
   const digits = (count, decimals) =>
-    format({ maximumSignificantDigits: count, maximumFractionDigits: decimals, roundingPriority: "morePrecision", useGrouping: false });
+    format({
+      maximumSignificantDigits: count,
+      maximumFractionDigits: decimals,
+      roundingPriority: "morePrecision",
+      useGrouping: false,
+    });
   phrases = texts[language];
   formats = {
     brief: digits(3, 0),
     small: format({ maximumFractionDigits: 3 }),
     full: digits(4, 2),
     fine: digits(6, 2),
+    tiny: format({ notation: "scientific", maximumSignificantDigits: 1 }),
     scientific: format({ notation: "scientific", maximumSignificantDigits: 3 }),
     count: format({}),
     percent: format({ style: "percent", maximumSignificantDigits: 3 }),
@@ -29,11 +35,15 @@ export function say(key, values) {
   return phrase(key, values).join("");
 }
 
+/** Only zero is written as 0. */
+function formatFor(size, style) {
+  if (size === 0 || style === "count" || style === "percent") return style;
+  if (style === "brief") return size < 1e-3 ? "tiny" : size < 0.1 ? "small" : size < 1e5 ? style : "scientific";
+  return size < 1e-4 || size >= 1e9 ? "scientific" : style;
+}
+
 export function figure(value, style = "full") {
-  const size = Math.abs(value);
-  if (style === "brief" && size < 0.1) style = "small";
-  if (style === "brief" ? size >= 1e5 : style === "full" && size > 0 && (size < 1e-4 || size >= 1e9)) style = "scientific";
-  return formats[style].format(value).replaceAll("-", "−");
+  return formats[formatFor(Math.abs(value), style)].format(value).replaceAll("-", "−").replace("E", "e");
 }
 
 export function count(value) {
