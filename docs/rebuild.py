@@ -32,8 +32,9 @@ def take_screenshots() -> None:
 
         tab.goto((DOCS / "pages/coins.html").as_uri() + "#30")
         tab.wait_for_selector(".panel")
-        for _ in range(70):  # until both go left, and no estimates tie for the best
-            if tab.locator(".estimates").count() == tab.locator(".outline-used").count() == 2:
+        for _ in range(70):  # until both go left, and only Q-learning is taken in
+            targets = [float(x.get_attribute("value")) for x in tab.locator("data.target").all()]
+            if tab.locator(".outline-used").count() == 2 and targets[0] > 0 > targets[1]:
                 break
             tab.keyboard.press("Shift+ArrowRight")
         tab.add_style_tag(content=".picture, .update { display: none }")

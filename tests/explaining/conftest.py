@@ -22,7 +22,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens a page or an address. A script's error, or a file's request for more, fails the test."""
+    """Opens a page or an address. A script's error, or a request elsewhere, fails the test."""
     faults, contexts = [], []
 
     def open_tab(page, fragment="", **options):

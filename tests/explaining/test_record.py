@@ -109,11 +109,12 @@ def test_a_thinned_run_keeps_true_steps_of_the_same_episodes(cliff):
             np.testing.assert_array_equal(cells, truth[tuple(update["at"])][1])
 
 
-@pytest.mark.parametrize("episodes", [500, 20_000])
-def test_a_cliff_comparison_is_under_two_megabytes(cliff, episodes):
-    page = ql.explain(cliff, Q, SARSA, episodes=episodes)
+@pytest.mark.parametrize(("name", "alpha"), [("cliff", 0.5), ("cliff-4x12", 0.1)])
+def test_a_cliff_comparison_is_under_two_megabytes(load, name, alpha):
+    agents = (kind(alpha=alpha, epsilon=0.1) for kind in (ql.QLearning, ql.Sarsa))
+    page = ql.explain(load(name), *agents, episodes=500)
     assert len(page.html.encode()) < 2_000_000
-    assert (page.record["thinned"] is None) == (episodes == 500)
+    assert (page.record["thinned"] is None) == (name == "cliff")
 
 
 def test_states_that_are_met_as_the_table_grows():

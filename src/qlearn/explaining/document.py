@@ -47,16 +47,16 @@ def pack(record: Json) -> str:
     return base64.b64encode(gzip.compress(raw, 5, mtime=0)).decode()
 
 
-def render(record: Json, language: str | None, editor: Json | None = None) -> str:
+def render(title: str, packed: str, language: str | None, editor: Json | None = None) -> str:
     """`editor` is for the live page, which alone may call its server."""
     script = _script()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     return string.Template((_WEB / "page.html").read_text(encoding="utf-8")).substitute(
         policy=policy + ("; connect-src 'self'" if editor else ""),
-        title=html.escape(record["problem"]["name"]),
+        title=html.escape(title),
         style="\n".join(_folder("styles", ".css").values()),
         setup=pack({"texts": texts(), "language": language, "editor": editor}),
-        record=pack(record),
+        record=packed,
         script=script,
     )

@@ -20,6 +20,7 @@ from qlearn.views import text
 
 DEFAULT_EPISODES, DEFAULT_UPDATES = 100, 28_000
 MAX_AGENTS, MAX_UPDATES = 4, 500_000
+_FIXED_BYTES, _BYTES_PER_UPDATE, _MOST_TRIES = 50_000, 64, 3
 _FRAME_PIXELS = 900
 
 
@@ -30,8 +31,13 @@ class Page:
         self.record, self._language = record, language
 
     @functools.cached_property
+    def packed(self) -> str:
+        """The record as the page carries it."""
+        return document.pack(self.record)
+
+    @property
     def html(self) -> str:
-        return document.render(self.record, self._language)
+        return document.render(self.record["problem"]["name"], self.packed, self._language)
 
     def save(self, path: PathLike) -> None:
         """Write one file that works offline."""
@@ -98,12 +104,22 @@ def explain(
     if isinstance(model := problem.rules, MDP):
         require_small(problem.name, *model.legal.shape)
     if sweeps is None:
-        record = _runs(problem, agents or (QLearning(),), steps, episodes, checks.seed(seed), room)
+        agents = agents or (QLearning(),)
+        record = functools.partial(_runs, problem, agents, steps, episodes, checks.seed(seed))
     elif agents or steps is not None or episodes is not None:
         raise QlearnError("sweeps shows Q-value iteration, which has no agent, steps or episodes.")
     else:
-        record = _sweeps(problem, checks.whole("sweeps", sweeps, 1, iteration.MAX_SWEEPS), room)
-    return Page({"problem": boards.describe(problem), **record}, language)
+        sweeps = checks.whole("sweeps", sweeps, 1, iteration.MAX_SWEEPS)
+        record = functools.partial(_sweeps, problem, sweeps)
+
+    # How well the numbers compress is only known afterwards.
+    board, allowed = boards.describe(problem), _FIXED_BYTES + _BYTES_PER_UPDATE * room
+    for _ in range(_MOST_TRIES):
+        page = Page({"problem": board, **record(room)}, language)
+        if len(page.packed) <= allowed:
+            break
+        room = int(room * max(0.5, 0.92 * allowed / len(page.packed)))
+    return page
 
 
 def _runs(

@@ -45,7 +45,7 @@ def create_app(workbench: Workbench, language: str | None = None) -> FastAPI:
     token, one_at_a_time = secrets.token_urlsafe(), threading.Lock()
     first, python = workbench.run(workbench.first)
     editor = workbench.form() | {"token": token, "python": python}
-    html = document.render(first.record, language, editor)
+    html = document.render(first.record["problem"]["name"], first.packed, language, editor)
     app = FastAPI(openapi_url=None)
 
     @app.middleware("http")
@@ -72,7 +72,7 @@ def create_app(workbench: Workbench, language: str | None = None) -> FastAPI:
     def run(experiment: Experiment) -> dict[str, str]:
         with one_at_a_time:
             page, python = workbench.run(experiment)
-            return {"record": document.pack(page.record), "python": python}
+            return {"record": page.packed, "python": python}
 
     return app
 

@@ -1,6 +1,8 @@
 // Texts and numbers in the reader's language.
 import { html } from "./dom.js";
 
+const ROUNDING = 1e-14;
+
 let phrases, formats;
 
 export function speak(language, texts) {
@@ -35,14 +37,15 @@ export function say(key, values) {
   return phrase(key, values).join("");
 }
 
-/** Only zero is written as 0. */
+/** A value is written as 0 only if it is 0, but for the rounding of floats. */
 function formatFor(size, style) {
   if (size === 0 || style === "count" || style === "percent") return style;
   if (style === "brief") return size < 1e-3 ? "tiny" : size < 0.1 ? "small" : size < 1e5 ? style : "scientific";
   return size < 1e-4 || size >= 1e9 ? "scientific" : style;
 }
 
-export function figure(value, style = "full") {
+export function figure(exact, style = "full") {
+  const value = Math.abs(exact) < ROUNDING ? 0 : exact;
   return formats[formatFor(Math.abs(value), style)].format(value).replaceAll("-", "−").replace("E", "e");
 }
 
