@@ -39,7 +39,9 @@ def final_table(track):
 
 
 def ghostless_pacman():
-    return ql.load("pacman", maze="%%%%%%\n%P. .%\n%.%% %\n%   .%\n%%%%%%", features="usual")
+    game = ql.load("pacman", maze="%%%%%%\n%P. .%\n%.%% %\n%   .%\n%%%%%%", features="usual")
+    game.compile = False  # that would take longer than the few steps played
+    return game
 
 
 def slope(compile=False):

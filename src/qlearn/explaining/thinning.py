@@ -10,6 +10,9 @@ from qlearn.engine.arrays import Ints
 _SMALLEST_SHARE = 8
 """In a thinned run, no episode takes more than one part in so many of the room."""
 
+_USUAL_SHARE_OF_BOUND = 0.3
+"""Steps keep changing the same few values, so a gap needs far fewer writes than it might."""
+
 
 class Bulk(NamedTuple):
     """What a run would take up. The unit is one plain update."""
@@ -52,7 +55,8 @@ class Selection(NamedTuple):
         gaps = np.count_nonzero(np.diff(episodes) > 1) + self.cuts(bulk.lengths)
         kept = int(np.minimum(bulk.lengths[episodes], self.longest).sum())
         skipped = int(bulk.lengths.sum()) - kept
-        return kept * bulk.per_step + min(int(gaps) * bulk.per_gap, skipped * bulk.per_skipped_step)
+        missed = min(int(gaps) * bulk.per_gap, skipped * bulk.per_skipped_step)
+        return kept * bulk.per_step + _USUAL_SHARE_OF_BOUND * missed
 
 
 def spread(total: int, count: int) -> Ints:
