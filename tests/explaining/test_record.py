@@ -117,6 +117,11 @@ def test_a_cliff_comparison_is_under_two_megabytes(load, name, alpha):
     assert (page.record["thinned"] is None) == (name == "cliff")
 
 
+def test_the_default_budget_ends_a_problem_that_has_no_end(load):
+    record = ql.explain(load("inventory"), max_updates=100).record
+    assert record["tracks"][0]["steps"] == record["ranOutAt"] == 100_000
+
+
 def test_states_that_are_met_as_the_table_grows():
     def step(state, action, rng):
         return state + 1 + action, rng.random(), state > 600

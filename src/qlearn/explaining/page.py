@@ -18,7 +18,7 @@ from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.views import text
 
-DEFAULT_EPISODES, DEFAULT_UPDATES = 100, 28_000
+DEFAULT_EPISODES, DEFAULT_STEPS, DEFAULT_UPDATES = 100, 100_000, 28_000
 MAX_AGENTS, MAX_UPDATES = 4, 500_000
 _FIXED_BYTES, _BYTES_PER_UPDATE, _MOST_TRIES = 50_000, 64, 3
 _FRAME_PIXELS = 900
@@ -94,9 +94,9 @@ def explain(
 ) -> Page:
     """A page that steps through each agent's run: the one that `train` makes with that seed.
 
-    With no agent it is Q-learning's, and with no budget it lasts 100 episodes. `sweeps=n` shows
-    Q-value iteration instead. A run of more than about `max_updates` updates is thinned.
-    `language` is "en" or "es"; the default is the reader's.
+    With no agent it is Q-learning's, and with no budget it lasts 100 episodes or 100,000 steps.
+    `sweeps=n` shows Q-value iteration instead. A run of more than about `max_updates` updates is
+    thinned. `language` is "en" or "es"; the default is the reader's.
     """
     require_problem(problem)
     room = checks.whole("max_updates", max_updates, 100, MAX_UPDATES)
@@ -134,7 +134,9 @@ def _runs(
     if len(agents) > MAX_AGENTS:
         raise QlearnError(f"A page holds at most {MAX_AGENTS} agents, not {len(agents)}.")
     steps = checks.optional_whole("steps", steps)
-    episodes = checks.optional_whole("episodes", episodes) or (None if steps else DEFAULT_EPISODES)
+    episodes = checks.optional_whole("episodes", episodes)
+    if steps is None and episodes is None:
+        steps, episodes = DEFAULT_STEPS, DEFAULT_EPISODES
     require_an_answer(problem, steps, episodes)
     trials = [Trial(problem, agent, seed, steps, episodes) for agent in agents]
     selection = thinning.select([trial.bulk for trial in trials], room)

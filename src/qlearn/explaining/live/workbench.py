@@ -51,7 +51,9 @@ class Workbench:
         try:
             self.first = Experiment.model_validate({**given, "episodes": episodes, "seed": seed})
         except ValidationError as error:
-            raise QlearnError(f"Too much for --live. {describe_faults(error.errors())}") from None
+            raise QlearnError(
+                f"These settings do not suit --live. {describe_faults(error.errors())}"
+            ) from None
 
     def form(self) -> Json:
         return {
