@@ -117,7 +117,6 @@ export class Editor {
       "aside",
       { class: "editor card" },
       html("h2", {}, say("editor.title")),
-      this.status,
       this.form,
       html(
         "header",
@@ -126,6 +125,7 @@ export class Editor {
         html("button", { onclick: () => this.copy() }, say("editor.copy")),
       ),
       html("pre", {}, this.code),
+      this.status,
     );
   }
 
