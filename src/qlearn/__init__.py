@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from qlearn.searching.methods import HillClimbing as HillClimbing
     from qlearn.searching.reinforce import Reinforce as Reinforce
     from qlearn.searching.search import search as search
+    from qlearn.studies.study import Study as Study
+    from qlearn.studies.sweeping import sweep as sweep
 
 # Imported on first use, so that `qlearn --help` need not wait for Numba.
 _EXPORTS = {
@@ -78,6 +80,8 @@ _EXPORTS = {
     "problems.mdp": ["MDP"],
     "problems.problem": ["Problem"],
     "problems.simulator": ["Simulator"],
+    "studies.study": ["Study"],
+    "studies.sweeping": ["sweep"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import qlearn as ql
 from qlearn import catalog
 from qlearn.cli import options as opt
-from qlearn.cli import output, policy_commands
+from qlearn.cli import output, policy_commands, studying
 from qlearn.errors import QlearnError
 
 app = typer.Typer(
@@ -304,6 +304,9 @@ def act(
         raise QlearnError("--out is for a file of cases.")
     else:
         request.answer_state(state)
+
+
+studying.register(app)
 
 
 @app.command("list")
