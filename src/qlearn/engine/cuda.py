@@ -1,0 +1,52 @@
+"""The engine's own step on an NVIDIA GPU, one run to a thread. Importing it needs numba-cuda."""
+
+import functools
+from typing import Any
+from unittest import mock
+
+from numba import cuda
+from numba.core.compiler_lock import global_compiler_lock
+from numba.cuda import extending
+from numba.cuda.cudadrv import nvvm
+from numba.cuda.typing import templates
+
+from qlearn.engine import compiler
+from qlearn.engine.arrays import Ints
+from qlearn.engine.ledger import UNFINISHED
+from qlearn.engine.placement import shifted
+from qlearn.engine.trials import Trial, Words, advance
+
+compiler.expose_all(compiler.Backend("cuda", {"forceinline": True}, extending.overload, templates))
+
+
+def _fill(slots: Ints, fresh: Ints) -> None:
+    for word in range(cuda.grid(1), len(slots), cuda.gridsize(1)):
+        slots[word] = fresh[word % len(fresh)]
+
+
+def _run_side_by_side(
+    first: Trial, slot_bytes: int, first_words: Words, steps: int, unfinished: Ints
+) -> None:
+    row = cuda.grid(1)
+    if row < len(first_words) and first.ledger.summaries[row]["stopped"] == UNFINISHED:
+        advance(shifted(first, row * slot_bytes), row, first_words, steps)
+        if first.ledger.summaries[row]["stopped"] != UNFINISHED:
+            cuda.atomic.add(unfinished, 0, -1)
+
+
+fill, run_side_by_side = (
+    cuda.jit(cache=True, lto=False)(compiler.named_for_the_sources(function))
+    for function in (_fill, _run_side_by_side)
+)
+
+
+def unfused() -> Any:
+    """While this holds, a·b + c is compiled to round twice, as on the CPU. By default it would
+    round once, and numba-cuda has no option to say otherwise."""
+    return mock.patch.object(nvvm, "compile_ir", functools.partial(nvvm.compile_ir, fma=False))
+
+
+def compiled_for(kernel: Any, *arguments: Any) -> Any:
+    with global_compiler_lock, unfused():
+        kernel.compile(tuple(map(kernel.typeof_pyval, arguments)))
+    return kernel

@@ -1,0 +1,32 @@
+"""Telling the user's own code from installed libraries, which are the same on every worker."""
+
+import functools
+import site
+import sys
+import sysconfig
+from pathlib import Path
+from types import ModuleType
+
+
+@functools.cache
+def _library_folders() -> tuple[str, ...]:
+    installed = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    folders = *installed, *site.getsitepackages(), site.getusersitepackages()
+    return *folders, str(Path(__file__).parents[1])
+
+
+def is_users(module_name: str | None) -> bool:
+    """Code that belongs to no module, as in a notebook or from `exec`, is the user's."""
+    module = sys.modules.get(module_name or "")
+    if module is None or module_name == "__main__":
+        return True
+    file = vars(module).get("__file__") or ""
+    return file.endswith(".py") and not any(map(Path(file).is_relative_to, _library_folders()))
+
+
+def users_modules() -> list[ModuleType]:
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if type(module) is ModuleType and module.__name__ == name and is_users(name)
+    ]

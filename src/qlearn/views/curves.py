@@ -1,0 +1,67 @@
+"""Lines with bands: learning curves, and scores against a setting."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from qlearn.engine.arrays import Floats
+from qlearn.views.plotting import axes, literal, style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PER_EPISODE = {"returns": "Return per episode", "lengths": "Steps per episode"}
+
+_MARKS_ON_A_LINE, _MOST_MARKED_POINTS = 8, 25
+_MOST_NAMES_INSIDE = 6
+_LOGARITHMIC_RATIO = 30
+
+
+class Line(NamedTuple):
+    name: str
+    x: Any
+    y: Floats
+    low: Floats | None = None
+    high: Floats | None = None
+
+
+def draw(given: "Axes | None", lines: Sequence[Line], x_label: str, y_label: str) -> "Axes":
+    """An infinite or missing value leaves a gap. Lines already there keep their styles and names."""
+    ax = axes(given)
+    for line in lines:
+        number, points = len(ax.lines), len(line.y)
+        every = 1 if points <= _MOST_MARKED_POINTS else points // _MARKS_ON_A_LINE
+        marked = np.arange(points) % every == every * (number % 4) // 4
+        known = np.pad(np.isfinite(line.y), 1)
+        alone = known[1:-1] & ~known[:-2] & ~known[2:]  # no segment would show it
+        look = style(number) | {"markevery": marked | alone, "markersize": 5, "linewidth": 1.4}
+        ax.plot(line.x, line.y, label=literal(line.name), **look)
+        if line.low is not None and line.high is not None:
+            ax.fill_between(line.x, line.low, line.high, color=look["color"], alpha=0.18, lw=0)
+    ax.set(xlabel=literal(x_label), ylabel=literal(y_label))
+    ax.grid(alpha=0.25)
+    # Given explicitly, since Matplotlib would pass over a name that begins with an underscore.
+    named = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    outside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "x-small"}
+    place = outside if len(named) > _MOST_NAMES_INSIDE else {"loc": "best"}
+    ax.legend(named, [line.get_label() for line in named], handlelength=3.5, **place)
+    return ax
+
+
+def draw_levels(given: "Axes | None", lines: Sequence[Line], x_label: str, y_label: str) -> "Axes":
+    """`x` holds the levels of a setting: numbers in any order, or anything else as categories."""
+    levels = list(dict.fromkeys(level for line in lines for level in line.x))
+    numeric = all(type(level) in (int, float) for level in levels)
+    placed = []
+    for name, x, *columns in lines:
+        places = np.array(x if numeric else [levels.index(level) for level in x])
+        order = places.argsort()
+        placed.append(Line(name, places[order], *(np.asarray(column)[order] for column in columns)))
+    ax = draw(given, placed, x_label, y_label)
+    if not numeric:
+        names = [literal("default" if level is None else level) for level in levels]
+        ax.set_xticks(range(len(levels)), names, rotation=20, horizontalalignment="right")
+    elif 0 < _LOGARITHMIC_RATIO * min(levels) <= max(levels):
+        ax.set_xscale("log")
+    return ax
