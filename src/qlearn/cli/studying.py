@@ -1,1 +1,228 @@
-def register(app): ...
+"""The verbs that make many runs: `sweep` and `reproduce`."""
+
+import contextlib
+import dataclasses
+import itertools
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import qlearn as ql
+from qlearn.cli import options as opt
+from qlearn.cli import output
+from qlearn.errors import QlearnError
+
+_INTERRUPTED = 130
+_CONNECTION_SECONDS = 10
+_OUTSIDE_BRACKETS = r",(?![^(]*\))"
+
+
+def _values(description: str) -> Any:
+    return Option(metavar="VALUES", help=f"{description} Several make a grid: 0.1,0.5.")
+
+
+Workers = Annotated[int | None, Option(help="How many threads or processes. Default: all cores.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(sweep)
+    app.command()(reproduce)
+
+
+def sweep(
+    problem: opt.Source,
+    agent: Annotated[
+        list[str] | None, Option(help="q-learning, sarsa or expected-sarsa. Give it once for each.")
+    ] = None,
+    alpha: Annotated[list[str] | None, _values("The step size, or a schedule.")] = None,
+    epsilon: Annotated[list[str] | None, _values("The chance of a random action.")] = None,
+    temperature: Annotated[list[str] | None, _values("Explore by softmax instead.")] = None,
+    initial: Annotated[list[str] | None, _values("Starting values.")] = None,
+    replay: Annotated[list[str] | None, _values("Replayed updates a step, or 'Dyna(8)'.")] = None,
+    trace: Annotated[list[str] | None, _values("λ, for eligibility traces.")] = None,
+    double: Annotated[bool, Option("--double", help="Keep two estimates.")] = False,
+    grid: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUES", help="Any setting of the agents, such as double=false,true."),
+    ] = None,
+    seeds: Annotated[str, opt.count_option("How many runs of each agent.")] = "30",
+    steps: Annotated[str | None, opt.count_option("Each run's budget in steps.")] = None,
+    episodes: Annotated[str | None, opt.count_option("Each run's budget in episodes.")] = None,
+    checkpoints: Annotated[int, Option(help="Evaluate each run exactly this many times.")] = 0,
+    keep: Annotated[str | None, Option(help="Every run's curves, or only summaries.")] = None,
+    by: Annotated[
+        str | None, Option(help="The score: mean_return, final_return, reward_per_step or value.")
+    ] = None,
+    best: Annotated[bool, Option(help="Score the best of several agents on fresh seeds.")] = True,
+    workers: Workers = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    device: Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU.")] = "cpu",
+    store: Annotated[
+        Path | None, Option(help="A folder for finished runs. The same command does the rest.")
+    ] = None,
+    gamma: opt.Gamma = None,
+    max_steps: opt.MaxSteps = None,
+    masks: opt.Masks = True,
+    model: opt.UseModel = True,
+    settings: opt.Settings = None,
+    out: Annotated[Path | None, Option(help="Save a row for each run: .csv or .parquet.")] = None,
+    curves: Annotated[Path | None, Option(help="Save the curves: .csv or .parquet.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the curves: .png, .svg or .pdf.")] = None,
+    json: opt.Json = False,
+) -> None:
+    """Compare agents and settings over many seeds."""
+    from qlearn.files import figures
+    from qlearn.studies import study as studies
+
+    _check_outputs(problem, [path for path in (out, curves) if path], plot)
+    studies.require_score(by, checkpoints)
+    given = {"alpha": alpha, "epsilon": epsilon, "temperature": temperature, "initial": initial}
+    given |= {"replay": replay, "trace": trace, "double": ["true"] if double else None}
+    for name, values in opt.pairs("--grid", grid).items():
+        given[name.replace("-", "_")] = [*(given.get(name) or ()), values]
+    agents, varied = _agents_and_grid(agent, given)
+    loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
+    with _client(cluster) as executor:
+        with warnings.catch_warnings():
+            if not json:
+                warnings.filterwarnings("ignore", "In this study")  # the report says it
+            study = ql.sweep(
+                loaded,
+                agents,
+                grid=varied,
+                seeds=opt.literal(seeds),
+                steps=opt.literal(steps),
+                episodes=opt.literal(episodes),
+                checkpoints=checkpoints,
+                keep=keep,
+                workers=workers,
+                executor=executor,
+                device=device,
+                store=store,
+            )
+        if not json:
+            output.show(study.report(by))
+        if not study.complete:
+            _end_interrupted(store, [path for path in (out, curves, plot) if path])
+        for path, what in ((out, "table"), (curves, "curves")):
+            if path:
+                study.save(path, what)
+        if plot:
+            with figures.drawing(plot) as ax:
+                study.plot(ax=ax)
+        leader = study.best(by, executor=executor) if best and study.has_a_choice(by) else None
+    if json:
+        output.show_json({"gamma": loaded.gamma} | _facts(study, leader))
+    elif leader:
+        output.show(f"\n{leader}")
+
+
+def _check_outputs(problem: str, tables: list[Path], plot: Path | None) -> None:
+    from qlearn.files.figures import check_figure_path
+    from qlearn.studies.frames import check_table_path
+
+    if plot:
+        check_figure_path(plot)
+    if len({path.resolve() for path in tables}) < len(tables):
+        raise QlearnError("--out and --curves name the same file.")
+    for path in tables:
+        check_table_path(path)
+        if path.resolve() == Path(problem).resolve():
+            raise QlearnError(f"{path} is this command's input, and would be overwritten.")
+
+
+def _agents_and_grid(
+    methods: list[str] | None, given: dict[str, list[str] | None]
+) -> tuple[list[Any], dict[str, list[Any]]]:
+    """A setting with one value is the agents' own, so that it stays out of their names."""
+    from qlearn.studies.entrants import entrants_of
+
+    lists = {
+        name: [_value(name, x.strip()) for x in re.split(_OUTSIDE_BRACKETS, ",".join(texts))]
+        for name, texts in given.items()
+        if texts
+    }
+    plain = [opt.agent_from(x.strip()) for x in ",".join(methods or ["q-learning"]).split(",")]
+    fixed = entrants_of(plain, {name: x for name, x in lists.items() if len(x) == 1})
+    return [entrant.agent for entrant in fixed], {name: x for name, x in lists.items() if x[1:]}
+
+
+def _value(name: str, text: str) -> Any:
+    value = opt.setting(text)
+    return ql.Policy.load(value) if name == "initial" and isinstance(value, str) else value
+
+
+@contextlib.contextmanager
+def _client(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise QlearnError("--cluster needs Dask. Install qlearn[dask].") from None
+    try:
+        client = Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise QlearnError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        yield client
+
+
+def _end_interrupted(store: Path | None, unwritten: list[Path]) -> None:
+    """Part of a study must not take the place of a whole one's files."""
+    if unwritten:
+        print(f"qlearn: not written: {', '.join(map(str, unwritten))}", file=sys.stderr)
+    advice = "the same command finishes the rest" if store else "--store keeps finished runs"
+    print(f"qlearn: interrupted; {advice}", file=sys.stderr)
+    raise typer.Exit(_INTERRUPTED)
+
+
+def _facts(study: Any, leader: Any) -> dict[str, Any]:
+    names = "names seeds steps episodes stopped mean_return final_return reward_per_step values"
+    facts = output.attributes(study, names + " returns lengths" * study.has_episodes)
+    chosen = leader and output.attributes(leader, "name by score interval runs selection_score")
+    return facts | {"best": chosen}
+
+
+def reproduce(
+    name: Annotated[str | None, Argument(help="The experiment. Left out: list them.")] = None,
+    runs: Annotated[
+        str | None, opt.count_option("How many runs or games. Default: as published.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The figure: .png, .svg or .pdf. Default: NAME.png.")
+    ] = None,
+    json: opt.Json = False,
+) -> None:
+    """Repeat a published experiment, draw it, and print our figures beside the reference."""
+    from qlearn import reproduce as experiments
+
+    if name is None:
+        if json:
+            output.show_json({"experiments": experiments.EXPERIMENTS})
+        else:
+            output.show("\n".join(f"{x:20}{about}" for x, about in experiments.EXPERIMENTS.items()))
+        return
+    from qlearn.files import figures
+    from qlearn.reproduce.findings import report
+
+    experiment = experiments.experiment(name, opt.literal(runs))
+    if out is None:
+        paths = (Path(f"{name}{f'-{n}' if n else ''}.png") for n in itertools.count())
+        out = next(path for path in paths if not path.exists())
+    with figures.drawing(out) as ax, experiments.whole_runs_only():
+        findings = experiment(ax)
+    if json:
+        rows = [dataclasses.asdict(x) | {"agrees": x.agrees} for x in findings]
+        output.show_json({"name": name, "figure": str(out), "findings": rows})
+    else:
+        output.show(f"{report(experiments.EXPERIMENTS[name], findings)}\n\nDrawn in {out}")

@@ -19,6 +19,7 @@ from qlearn.planning.models import (
     rounding_factor,
 )
 from qlearn.planning.optimum import optimum_of
+from qlearn.planning.policy_plots import PolicyPlots
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import ValueTable
 from qlearn.problems.labels import Label
@@ -30,7 +31,7 @@ MAX_HORIZON = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(PolicyPlots):
     """`q` is states × actions, −inf where illegal. All values are within `error_bound` of the
     truth."""
 

@@ -20,7 +20,7 @@ from qlearn.studies import frames, statistics, workers
 from qlearn.studies.conducting import Means, conduct
 from qlearn.studies.entrants import Entrant, setting_column, setting_names, varying_settings
 from qlearn.studies.plan import CPU, CURVES, SUMMARIES, Plan
-from qlearn.studies.results import CURVE_NAMES, Results
+from qlearn.studies.results import Results
 from qlearn.studies.running import STOPS
 from qlearn.studies.verdicts import Best, Comparison, estimate, with_interval
 from qlearn.views import curves, text
@@ -38,6 +38,13 @@ SCORES = {
 _TABLES = "table", "summary", "curves", "distance"
 _RETRACED_SEEDS, _RETRACED_CHECKPOINTS = 30, 20
 _REPORTED_AGENTS = 20
+
+
+def require_score(by: str | None, checkpoints: int) -> None:
+    if by is not None and by not in SCORES:
+        raise QlearnError(f"There is no score {by!r}. The scores are {', '.join(SCORES)}.")
+    if by == "value" and not checkpoints:
+        raise QlearnError("The score 'value' needs a sweep with checkpoints=1 or more.")
 
 
 def carry_out(plan: Plan, entrants: list[Entrant], seeds: Ints, means: Means) -> "Study":
@@ -111,10 +118,7 @@ class Study:
     def scores(self, by: str | None = None) -> dict[str, Floats]:
         """Each agent's score on each seed."""
         by = by or self.default_score
-        if by not in SCORES:
-            raise QlearnError(f"There is no score {by!r}. The scores are {', '.join(SCORES)}.")
-        if by == "value" and not self._plan.checkpoints:
-            raise QlearnError("The score 'value' needs a sweep with checkpoints=1 or more.")
+        require_score(by, self._plan.checkpoints)
         table = self.values[:, :, -1] if by == "value" else self._summaries[by]
         return dict(zip(self.names, table, strict=True))
 
@@ -154,8 +158,7 @@ class Study:
         )
 
     def _curves(self, of: str) -> Iterator[frames.Block]:
-        if of not in CURVE_NAMES:
-            raise QlearnError(f"Curves are of 'returns' or 'lengths', not {of!r}.")
+        curves.require_curve(of)
         for row, labels in enumerate(self._labels()):
             band = statistics.mean_band(self._results.moments(row, of))
             yield labels | {self._plan.unit: self._plan.point_times()} | band
@@ -246,6 +249,10 @@ class Study:
         order = np.lexsort((np.negative(means), self._failures(), np.isnan(means)))
         return [self.names[row] for row in order]
 
+    def has_a_choice(self, by: str | None = None) -> bool:
+        """Whether there are several agents, and a score to choose one by."""
+        return len(self.names) > 1 and not np.isnan([*self.scores(by).values()]).all()
+
     def best(
         self, by: str | None = None, *, seeds: int | None = None, executor: Any = None
     ) -> Best:
@@ -273,9 +280,7 @@ class Study:
         """The learning curves, with their 95% bands."""
         lines = _lines(self._curves(of), self._plan.unit, "mean")
         if all(np.isnan(line.y).all() for line in lines):
-            raise QlearnError(
-                "No episode ended, so there is no curve. Set the problem's max_steps."
-            )
+            raise QlearnError(curves.NO_EPISODE)
         return curves.draw(ax, lines, self._plan.unit.title(), curves.PER_EPISODE[of])
 
     def plot_sensitivity(

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from qlearn.engine.arrays import Floats
+from qlearn.errors import QlearnError
 from qlearn.views.plotting import axes, literal, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PER_EPISODE = {"returns": "Return per episode", "lengths": "Steps per episode"}
+NO_EPISODE = "No episode ended, so there is no curve. Set the problem's max_steps."
 
 _MARKS_ON_A_LINE, _MOST_MARKED_POINTS = 8, 25
 _MOST_NAMES_INSIDE = 6
@@ -24,6 +26,12 @@ class Line(NamedTuple):
     y: Floats
     low: Floats | None = None
     high: Floats | None = None
+
+
+def require_curve(of: str) -> str:
+    if of not in PER_EPISODE:
+        raise QlearnError(f"Curves are of 'returns' or 'lengths', not {of!r}.")
+    return of
 
 
 def draw(given: "Axes | None", lines: Sequence[Line], x_label: str, y_label: str) -> "Axes":
