@@ -27,7 +27,8 @@ import resource, sys, qlearn as ql
 problem, agent = ql.load("maximisation-bias"), ql.QLearning(alpha=0.1, epsilon=0.1)
 study = ql.sweep(problem, agent, seeds={seeds}, episodes=300, keep="summaries")
 study.table(), study.curves(), repr(study)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+unit = 1 if sys.platform == "darwin" else 1024
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)
 """
 
 

@@ -19,13 +19,14 @@ from qlearn.engine.trials import Trial, Words, advance
 compiler.expose_all(compiler.Backend("cuda", {"forceinline": True}, extending.overload, templates))
 
 
-def _fill(slots: Ints, fresh: Ints) -> None:
-    for word in range(cuda.grid(1), len(slots), cuda.gridsize(1)):
-        slots[word] = fresh[word % len(fresh)]
+def _fill(first: Ints, fresh: Ints, slots: int) -> None:
+    """The other slots lie beyond the end of `first`."""
+    for word in range(cuda.grid(1), slots * len(fresh), cuda.gridsize(1)):
+        first[word] = fresh[word % len(fresh)]
 
 
 def _run_side_by_side(
-    first: Trial, slot_bytes: int, first_words: Words, steps: int, unfinished: Ints
+    first: Trial, slot_bytes: int, first_words: Words, unfinished: Ints, steps: int
 ) -> None:
     row = cuda.grid(1)
     if row < len(first_words) and first.ledger.summaries[row]["stopped"] == UNFINISHED:

@@ -47,7 +47,7 @@ def experiment(name: str, runs: object = None) -> Callable[["Axes"], list["Findi
 
 @contextlib.contextmanager
 def whole_runs_only() -> Iterator[None]:
-    """After Ctrl-C a verb warns and returns what it has, which an experiment must not go on with."""
+    """After Ctrl-C a verb warns and returns what it has, but an experiment must stop."""
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*interrupted", QlearnWarning)
         try:

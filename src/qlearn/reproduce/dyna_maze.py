@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 REFERENCE = {0: 25, 5: 5, 50: 3}
 
 

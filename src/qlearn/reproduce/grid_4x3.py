@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 REFERENCE = {
     (1, 1): (0.4907, 0.4053, 0.4362, 0.4484),
     (3, 2): (0.5719, -0.6009, 0.3038, 0.5308),

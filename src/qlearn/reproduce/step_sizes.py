@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 # From a reproduction with 10 runs, so only good to about a tenth.
 REFERENCE = {
     "Expected Sarsa": {0.1: -134, 0.5: -58, 1: -47},

@@ -1,6 +1,8 @@
 """Pieces of a study on an NVIDIA GPU. Each has its own stream, so that a grid of settings with few
 seeds each still fills the card."""
 
+import functools
+import importlib
 import os
 import threading
 import time
@@ -23,7 +25,7 @@ RUNS_IN_A_PIECE = 4096
 
 _BLOCK, _FILLING_BLOCKS = 64, 2048
 _USABLE_MEMORY = 0.6
-_BURST_SECONDS = 0.1
+_BURST_SECONDS = 0.25
 _FIRST_BURST = 4096
 
 
@@ -36,10 +38,11 @@ def require_support(plan: Plan, agents: Iterable[Agent]) -> None:
         raise QlearnError("Checkpoints are evaluated on the CPU. Leave out them or the device.")
 
 
+@functools.cache
 def _cuda() -> Any:
     os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", str(STREAMS))  # read as CUDA starts
     try:
-        import numba_cuda  # noqa: F401  (Numba's own `cuda` is an older one)
+        importlib.import_module("numba_cuda")  # without it, Numba's `cuda` is an older one
         from numba import cuda
     except ImportError as error:
         raise QlearnError(
@@ -47,6 +50,8 @@ def _cuda() -> Any:
         ) from error
     if not cuda.is_available():
         raise QlearnError("No NVIDIA GPU can be used here: see whether nvidia-smi shows one.")
+    # Each piece is a small grid, and the other streams fill the card.
+    warnings.filterwarnings("ignore", "(?s).*Grid size .* under-utilization")
     return cuda
 
 
@@ -69,37 +74,70 @@ def arrangement(plan: Plan, agents: list[Agent]) -> tuple[int, list[int]]:
     return streams, [min(RUNS_IN_A_PIECE, memory // (streams * need)) for need in needs]
 
 
+class _Lane(threading.local):
+    """A thread's stream and device memory. It uses the memory again for each piece, because freeing
+    any would wait for every stream."""
+
+    def __init__(self) -> None:
+        self.stream: Any = None
+        self._blocks: list[Any] = []
+        self._used = 0
+
+    def clear(self) -> None:
+        self.stream, self._used = self.stream or _cuda().stream(), 0
+
+    def memory(self, size: int) -> Any:
+        if self._used == len(self._blocks):
+            self._blocks.append(None)
+        if self._blocks[self._used] is None or self._blocks[self._used].size < size:
+            self._blocks[self._used] = None
+            self._blocks[self._used] = _cuda().current_context().memalloc(max(size, 1))
+        self._used += 1
+        return self._blocks[self._used - 1]
+
+    def array(self, memory: Any, like: Any) -> Any:
+        arrays = _cuda().devicearray
+        return arrays.DeviceNDArray(like.shape, like.strides, like.dtype, self.stream, memory)
+
+    def upload(self, array: Any) -> Any:
+        copy = self.array(self.memory(array.nbytes), array)
+        copy.copy_to_device(array, self.stream)
+        return copy
+
+
+_lane = _Lane()
+
+
 def run_side_by_side(plan: Plan, piece: Piece, cancelled: threading.Event) -> Ledger:
-    cuda, runs = _cuda(), len(piece.seeds)
+    _lane.clear()
     from qlearn.engine import cuda as kernels
 
-    ledger, stream = plan.ledger(runs), cuda.stream()
-    slot = Slot(plan, piece.agent, ledger)
-    slots = cuda.device_array(runs * len(slot.fresh), np.int64, stream=stream)
+    runs, stream = len(piece.seeds), _lane.stream
+    slot = Slot(plan, piece.agent, ledger := plan.ledger(runs))
+    slot_bytes = slot.fresh.nbytes
+    slots = _lane.memory(runs * slot_bytes)
+    filling = _lane.array(slots, slot.fresh), _lane.upload(slot.fresh), runs
+    kernels.compiled_for(kernels.fill, *filling)[_FILLING_BLOCKS, _BLOCK, stream](*filling)
 
-    def upload(array: Any) -> Any:
-        return cuda.to_device(array, stream=stream)
-
-    def in_first_slot(offset: int, like: Any) -> Any:
-        memory = slots.gpu_data.view(offset, offset + like.nbytes)
-        return type(slots)(like.shape, like.strides, like.dtype, stream, memory)
-
-    def launch(kernel: Any, blocks: int, *arguments: Any) -> None:
-        kernels.compiled_for(kernel, *arguments)[blocks, _BLOCK, stream](*arguments)
-
-    warnings.filterwarnings("ignore", "(?s).*Grid size .* under-utilization")  # others fill it
-    fresh, words = upload(slot.fresh), upload(first_words(piece.seeds))
-    launch(kernels.fill, _FILLING_BLOCKS, slots, fresh)
-    trial, unfinished = slot.trial(in_first_slot, upload), upload(np.array([runs]))
+    first = slot.trial(lambda offset, like: _lane.array(slots.view(offset), like), _lane.upload)
+    unfinished = _lane.upload(np.array([runs]))
+    arguments = first, slot_bytes, _lane.upload(first_words(piece.seeds)), unfinished
     burst = max(1, _FIRST_BURST // updates_in_a_step(piece.agent))
-    while unfinished.copy_to_host(stream=stream)[0] > 0 and not cancelled.is_set():
-        arguments = trial, slot.fresh.nbytes, words, burst, unfinished
-        launch(kernels.run_side_by_side, -(-runs // _BLOCK), *arguments)
+    kernel = kernels.compiled_for(kernels.run_side_by_side, *arguments, burst)
+    launch = kernel[-(-runs // _BLOCK), _BLOCK, stream]
+    while not cancelled.is_set():
+        launch(*arguments, burst)
         began = time.perf_counter()
         stream.synchronize()
-        shortfall = _BURST_SECONDS / (time.perf_counter() - began)
-        burst = max(1, int(burst * min(shortfall, 4)))
+        burst = max(1, int(burst * min(_BURST_SECONDS / (time.perf_counter() - began), 16)))
+        if _downloaded(unfinished, np.array([0]))[0] == 0:
+            break
     for name in ("summaries", "mean_returns", "mean_lengths"):
-        getattr(trial.ledger, name).copy_to_host(getattr(ledger, name), stream=stream)
-    stream.synchronize()
+        _downloaded(getattr(first.ledger, name), getattr(ledger, name))
     return ledger
+
+
+def _downloaded(source: Any, target: Any) -> Any:
+    source.copy_to_host(target, _lane.stream)
+    _lane.stream.synchronize()
+    return target

@@ -92,8 +92,8 @@ def _train(
     plan: Plan, trainer: Trainer, seed: int, values: Floats, cancelled: threading.Event
 ) -> str:
     for checkpoint, time in enumerate(plan.checkpoint_times()):
-        budget = (plan.steps, time) if plan.episodes else (time, None)
-        if (stopped := trainer.run(*budget, False, cancelled)) != trainers.BUDGET:
+        steps, episodes = (plan.steps, time) if plan.episodes else (time, None)
+        if (stopped := trainer.run(steps, episodes, False, cancelled)) != trainers.BUDGET:
             return stopped
         with contextlib.suppress(DivergenceError):  # at gamma = 1 a policy may have no value
             values[checkpoint] = training.result_of(trainer, seed, stopped).value

@@ -78,7 +78,7 @@ def _ready_for_any_run(plan: Plan, agent: Agent) -> tuple[Life, Any]:
     """A life that never needs more room, has met every state, and keeps nothing for a report."""
     problem, memory = plan.problem, agent.memory
     assert isinstance(problem, MDP)
-    if isinstance(memory, Replay) and memory.capacity > (plan.steps or NEVER):
+    if isinstance(memory, Replay) and plan.steps and memory.capacity > plan.steps:
         agent = dataclasses.replace(agent, replay=dataclasses.replace(memory, capacity=plan.steps))
     trainer = training.start(problem, agent, 0, self_stopping=False)
     workspace = trainer.workspace

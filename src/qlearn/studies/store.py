@@ -86,7 +86,7 @@ class Store:
                 found.append((int(numbers[1]), -int(numbers[2]), path))
         places = np.flatnonzero(np.isin(seeds, [seed for seed, *_ in found]))
         place_of = dict(zip(seeds[places].tolist(), places.tolist(), strict=True))
-        ordered = sorted((place_of[seed], *rest) for seed, *rest in found if seed in place_of)
+        ordered = sorted((place_of[seed], n, path) for seed, n, path in found if seed in place_of)
         return ((place, path) for place, _, path in ordered)
 
     def restore(self, row: int, agent: Agent, seeds: Ints, results: Results) -> None:

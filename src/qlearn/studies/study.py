@@ -81,7 +81,8 @@ class Study:
     @property
     def stopped(self) -> NDArray[Any]:
         """Why each run ended: "budget", "diverged", "endless" or "interrupted"."""
-        return np.array([STOPS[code] for code in sorted(STOPS)], object)[self._summaries["stopped"]]
+        names = np.array([STOPS[code] for code in sorted(STOPS)], object)
+        return np.asarray(names[self._summaries["stopped"]])
 
     @property
     def complete(self) -> bool:

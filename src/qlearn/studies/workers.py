@@ -8,7 +8,7 @@ import queue
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -103,7 +103,7 @@ def borrowed(plan: Plan, agents: list[Agent], executor: Any) -> Iterator[Crew]:
     yield Crew(submit, _AHEAD_FOR_AN_EXECUTOR)
 
 
-def finished(crew: Crew, pieces: Iterable[Piece]) -> Iterator[tuple[Piece, Figures]]:
+def finished(crew: Crew, pieces: Iterable[Piece]) -> Generator[tuple[Piece, Figures], None, None]:
     """Pieces as they come back. Closing the iterator withdraws those that have not begun."""
     waiting, pending = iter(pieces), dict[Future[Figures], Piece]()
     arrivals = queue.SimpleQueue[Future[Figures]]()

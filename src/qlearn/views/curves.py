@@ -7,7 +7,7 @@ import numpy as np
 
 from qlearn.engine.arrays import Floats
 from qlearn.errors import QlearnError
-from qlearn.views.plotting import axes, literal, style
+from qlearn.views.plotting import axes, literal, name_lines, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +35,7 @@ def require_curve(of: str) -> str:
 
 
 def draw(given: "Axes | None", lines: Sequence[Line], x_label: str, y_label: str) -> "Axes":
-    """An infinite or missing value leaves a gap. Lines already there keep their styles and names."""
+    """An infinite or missing value leaves a gap. Lines already on the axes stay in the legend."""
     ax = axes(given)
     for line in lines:
         number, points = len(ax.lines), len(line.y)
@@ -43,17 +43,16 @@ def draw(given: "Axes | None", lines: Sequence[Line], x_label: str, y_label: str
         marked = np.arange(points) % every == every * (number % 4) // 4
         known = np.pad(np.isfinite(line.y), 1)
         alone = known[1:-1] & ~known[:-2] & ~known[2:]  # no segment would show it
-        look = style(number) | {"markevery": marked | alone, "markersize": 5, "linewidth": 1.4}
-        ax.plot(line.x, line.y, label=literal(line.name), **look)
+        look = style(number)
+        ax.plot(line.x, line.y, label=literal(line.name), markevery=marked | alone, **look)
         if line.low is not None and line.high is not None:
             ax.fill_between(line.x, line.low, line.high, color=look["color"], alpha=0.18, lw=0)
     ax.set(xlabel=literal(x_label), ylabel=literal(y_label))
     ax.grid(alpha=0.25)
-    # Given explicitly, since Matplotlib would pass over a name that begins with an underscore.
-    named = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
-    outside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "x-small"}
-    place = outside if len(named) > _MOST_NAMES_INSIDE else {"loc": "best"}
-    ax.legend(named, [line.get_label() for line in named], handlelength=3.5, **place)
+    if len(ax.lines) > _MOST_NAMES_INSIDE:
+        name_lines(ax, loc="upper left", bbox_to_anchor=(1, 1), fontsize="x-small")
+    else:
+        name_lines(ax, loc="best")
     return ax
 
 

@@ -1,4 +1,4 @@
-"""Numbers and choices by state: on a grid's own map, on the plane of two-part states, or in a row."""
+"""Numbers and choices by state: on a grid's map, on the plane of two-part states, or in a row."""
 
 import numbers
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.views import text
 from qlearn.views.grid import Layout
-from qlearn.views.plotting import axes, literal, style
+from qlearn.views.plotting import axes, literal, name_lines, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -168,11 +168,10 @@ def draw_route(given: "Axes | None", plane: Plane, states: Sequence[int], label:
     in_order = np.argsort(plane.states, axis=None)[np.count_nonzero(plane.states < 0) :]
     cells = np.array(np.unravel_index(in_order[states], plane.states.shape))
     rows, columns = cells + 0.08 * (number % 4)  # side by side where they agree
-    ax.plot(columns, rows, label=literal(label), linewidth=2, markersize=5, **style(number))
+    ax.plot(columns, rows, label=literal(label), **style(number))
     if not drawn:
         _write(ax, columns[0] - 0.28, rows[0] + 0.28, "S", weight="bold")
-    names = [line.get_label() for line in ax.lines]
-    ax.legend(ax.lines, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    name_lines(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
     return ax
 
 

@@ -34,4 +34,11 @@ def literal(label: object) -> str:
 def style(number: int) -> dict[str, Any]:
     """Lines differ in dashes and markers too, so that they can be told apart without colour."""
     choices = {"color": _COLOURS, "linestyle": _DASHES, "marker": _MARKERS}
-    return {name: options[number % len(options)] for name, options in choices.items()}
+    chosen = {name: options[number % len(options)] for name, options in choices.items()}
+    return {"markersize": 5, "linewidth": 1.5, **chosen}
+
+
+def name_lines(ax: "Axes", **place: Any) -> None:
+    """Left to itself, Matplotlib would pass over a name that begins with an underscore."""
+    named = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    ax.legend(named, [str(line.get_label()) for line in named], handlelength=3.5, **place)
