@@ -22,7 +22,7 @@ from qlearn.views.progress import ProgressBar
 
 # A piece should take a tenth of a second or more: Python spends about a millisecond on each.
 _BATCHED_UPDATES, _SINGLE_UPDATES = 4_000_000, 20_000
-_FEWEST_PIECES = 16
+_FEWEST_PIECES = 32
 
 
 @dataclass(frozen=True)

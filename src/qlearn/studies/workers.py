@@ -23,10 +23,12 @@ _POLL_SECONDS = 0.2
 
 
 class Crew(NamedTuple):
-    """`ahead` is how many pieces may be handed out and not yet back."""
+    """`ahead` is how many pieces may be handed out and not yet back. If the work is cut short, a crew
+    that `withdraws` has those cancelled."""
 
     submit: Callable[[Piece], Future[Figures]]
     ahead: int
+    withdraws: bool = True
 
 
 def is_dask_client(executor: object) -> bool:
@@ -61,7 +63,8 @@ def processes(plan: Plan, agents: list[Agent], count: int) -> Iterator[Crew]:
     pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
     try:
         with borrowed(plan, agents, pool) as crew:
-            yield crew._replace(ahead=_AHEAD_FOR_EACH_WORKER * count)
+            # Loky fails to kill its workers if one of its futures has been cancelled.
+            yield Crew(crew.submit, _AHEAD_FOR_EACH_WORKER * count, withdraws=False)
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -125,5 +128,5 @@ def finished(crew: Crew, pieces: Iterable[Piece]) -> Generator[tuple[Piece, Figu
             f"goes on from the finished runs. The executor said: {error}"
         ) from error
     finally:
-        for future in pending:
+        for future in pending if crew.withdraws else ():
             future.cancel()
