@@ -13,7 +13,7 @@ from numba.cuda.typing import templates
 from qlearn.engine import compiler
 from qlearn.engine.arrays import Ints
 from qlearn.engine.ledger import UNFINISHED
-from qlearn.engine.placement import shifted
+from qlearn.engine.placement import pinned, shifted, structure_of
 from qlearn.engine.trials import Trial, Words, advance
 
 compiler.expose_all(compiler.Backend("cuda", {"forceinline": True}, extending.overload, templates))
@@ -25,20 +25,30 @@ def _fill(first: Ints, fresh: Ints, slots: int) -> None:
         first[word] = fresh[word % len(fresh)]
 
 
-def _run_side_by_side(
-    first: Trial, slot_bytes: int, first_words: Words, unfinished: Ints, steps: int
-) -> None:
-    row = cuda.grid(1)
-    if row < len(first_words) and first.ledger.summaries[row]["stopped"] == UNFINISHED:
-        advance(shifted(first, row * slot_bytes), row, first_words, steps)
-        if first.ledger.summaries[row]["stopped"] != UNFINISHED:
-            cuda.atomic.add(unfinished, 0, -1)
+def _kernel(function: Any) -> Any:
+    return cuda.jit(cache=True, lto=False)(compiler.named_for_the_sources(function))
 
 
-fill, run_side_by_side = (
-    cuda.jit(cache=True, lto=False)(compiler.named_for_the_sources(function))
-    for function in (_fill, _run_side_by_side)
-)
+fill = _kernel(_fill)
+
+
+@functools.cache
+def _side_by_side(structure: tuple[int, ...]) -> Any:
+    def run(first: Trial, slot_bytes: int, first_words: Words, unfinished: Ints, steps: int) -> None:
+        row = cuda.grid(1)
+        if row < len(first_words) and first.ledger.summaries[row]["stopped"] == UNFINISHED:
+            advance(pinned(shifted(first, row * slot_bytes), structure), row, first_words, steps)
+            if first.ledger.summaries[row]["stopped"] != UNFINISHED:
+                cuda.atomic.add(unfinished, 0, -1)
+
+    return _kernel(run)
+
+
+def side_by_side(first: Trial) -> Any:
+    """The kernel that advances every run like this one. A warp takes each branch that any of its
+    threads does, so it pays to compile for the problem's structure."""
+    with global_compiler_lock:
+        return _side_by_side(structure_of(first, fill.typeof_pyval(first)))
 
 
 def unfused() -> Any:

@@ -4,6 +4,8 @@ A part's arrays are told apart by their fields' names. Those in `SHARED` serve a
 are the run's own, and lie in one block of memory, its slot.
 """
 
+import functools
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -39,12 +41,32 @@ def with_arrays(whole: Any, change: Callable[[str, Any], Any]) -> Any:
     return whole._make(map(changed, whole._fields, whole))
 
 
-def _own_arrays(kind: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[str, Any, list[int]]]:
+def _members(kind: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[str, Any, list[int]]]:
+    """The name, type and place of everything in a part's type that is not itself a part."""
     for index, (name, member) in enumerate(zip(kind.fields, kind.types, strict=True)):
         if isinstance(member, types.BaseNamedTuple):
-            yield from _own_arrays(member, (*path, index))
-        elif isinstance(member, types.Array) and name not in SHARED:
+            yield from _members(member, (*path, index))
+        else:
             yield name, member, [*path, index]
+
+
+def _own_arrays(kind: Any) -> list[tuple[str, Any, list[int]]]:
+    return [x for x in _members(kind) if isinstance(x[1], types.Array) and x[0] not in SHARED]
+
+
+def _structural(kind: Any) -> list[tuple[Any, list[int]]]:
+    whole_numbers = {("actions", types.int64), ("clock", types.int64)}
+    return [
+        (member, path)
+        for name, member, path in _members(kind)
+        if (name, member) in whole_numbers or name == "reward_noise"
+    ]
+
+
+def structure_of(whole: Any, kind: Any) -> tuple[int, ...]:
+    """The numbers that decide a step's loops and branches, for `pinned`."""
+    members = (functools.reduce(operator.getitem, path, whole) for _, path in _structural(kind))
+    return tuple(x if isinstance(x, int) else min(len(x), 1) for x in members)
 
 
 def _single_cells(kind: Any) -> list[tuple[Any, list[int]]]:
@@ -80,6 +102,21 @@ def shifted(typing_context: Any, whole: Any, distance: Any) -> Any:
         return value
 
     return whole(whole, types.int64), generate
+
+
+@primitive
+def pinned(typing_context: Any, whole: Any, structure: Any) -> Any:
+    """The part with its structure as constants, so that loops unroll and unused branches go."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = arguments[0]
+        for index, (member, path) in enumerate(_structural(whole)):
+            if isinstance(member, types.Array):  # only whether it is empty is ever asked
+                path = [*_field(context, member, path, "shape"), 0]
+            value = builder.insert_value(value, builder.extract_value(arguments[1], index), path)
+        return value
+
+    return whole(whole, structure), generate
 
 
 @primitive

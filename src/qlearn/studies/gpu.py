@@ -123,7 +123,7 @@ def run_side_by_side(plan: Plan, piece: Piece, cancelled: threading.Event) -> Le
     unfinished = _lane.upload(np.array([runs]))
     arguments = first, slot_bytes, _lane.upload(first_words(piece.seeds)), unfinished
     burst = max(1, _FIRST_BURST // updates_in_a_step(piece.agent))
-    kernel = kernels.compiled_for(kernels.run_side_by_side, *arguments, burst)
+    kernel = kernels.compiled_for(kernels.side_by_side(first), *arguments, burst)
     launch = kernel[-(-runs // _BLOCK), _BLOCK, stream]
     while not cancelled.is_set():
         launch(*arguments, burst)
