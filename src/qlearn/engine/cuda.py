@@ -34,7 +34,9 @@ fill = _kernel(_fill)
 
 @functools.cache
 def _side_by_side(structure: tuple[int, ...]) -> Any:
-    def run(first: Trial, slot_bytes: int, first_words: Words, unfinished: Ints, steps: int) -> None:
+    def run(
+        first: Trial, slot_bytes: int, first_words: Words, unfinished: Ints, steps: int
+    ) -> None:
         row = cuda.grid(1)
         if row < len(first_words) and first.ledger.summaries[row]["stopped"] == UNFINISHED:
             advance(pinned(shifted(first, row * slot_bytes), structure), row, first_words, steps)

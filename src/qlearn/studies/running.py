@@ -79,11 +79,13 @@ def _run_one_by_one(plan: Plan, piece: Piece, values: Floats, cancelled: threadi
         except Exception as error:
             error.add_note(f"In the run of {piece.agent!r} with seed {seed}.")
             raise
-        run, open_score = training.result_of(trainer, seed, stopped), trainer.workspace.position
         ledger.account[0] = 0
         ledger.account["row"] = row
+        workspace = trainer.workspace
+        life, ended = workspace.life, slice(workspace.episodes)
+        so_far = workspace.steps, workspace.position["score"]
         ledgers.enter_run(
-            ledger, run.returns, run.lengths, run.steps, open_score["score"], _CODES[stopped]
+            ledger, life.returns[ended], life.lengths[ended], *so_far, _CODES[stopped]
         )
     return ledger
 
@@ -96,5 +98,6 @@ def _train(
         if (stopped := trainer.run(steps, episodes, False, cancelled)) != trainers.BUDGET:
             return stopped
         with contextlib.suppress(DivergenceError):  # at gamma = 1 a policy may have no value
-            values[checkpoint] = training.result_of(trainer, seed, stopped).value
-    return trainer.run(plan.steps, plan.episodes, False, cancelled)
+            values[checkpoint] = training.result_of(trainer, seed, trainers.INTERRUPTED).value
+    stopped = trainer.run(plan.steps, plan.episodes, False, cancelled)
+    return training.result_of(trainer, seed, stopped).stopped  # its last look may find divergence
