@@ -5,8 +5,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import qlearn as ql
-from qlearn.learning import training
-from qlearn.learning.run_plots import RunPlots
 
 PLAIN = ql.QLearning(alpha=0.5, epsilon=0.1)
 
@@ -22,9 +20,7 @@ def ax():
 
 
 @pytest.fixture
-def run(cliff, monkeypatch):
-    if not issubclass(ql.Run, RunPlots):
-        monkeypatch.setattr(training, "Run", type("Run", (ql.Run, RunPlots), {}))
+def run(cliff):
     return ql.train(cliff, PLAIN, episodes=205)
 
 
@@ -124,3 +120,12 @@ def test_distance_is_drawn_though_early_policies_never_end(cliff, ax):
     study = ql.sweep(cliff, PLAIN, seeds=6, episodes=60, checkpoints=12)
     distances = study.plot_distance(ax=ax).lines[0].get_ydata()
     assert (distances[0], distances[-1]) == (np.inf, 0)
+
+
+def test_weights_are_drawn_over_the_problems_bounds(load, ax):
+    run = ql.train(load("mountain-car"), ql.Sarsa(alpha=0.05, epsilon=0), episodes=20)
+    values = run.plot_values(ax=ax).images[-1].get_array()
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("position", "velocity")
+    assert values[25, 20] == pytest.approx(max(run.policy.values((-0.48, 0.0)).values()))
+    with pytest.raises(ql.QlearnError, match="counts no visits"):
+        run.plot_visits()

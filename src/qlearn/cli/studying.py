@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -18,9 +17,7 @@ from qlearn.cli import options as opt
 from qlearn.cli import output
 from qlearn.errors import QlearnError
 
-_INTERRUPTED = 130
 _CONNECTION_SECONDS = 10
-_OUTSIDE_BRACKETS = r",(?![^(]*\))"
 
 
 def _values(description: str) -> Any:
@@ -47,6 +44,8 @@ def sweep(
     replay: Annotated[list[str] | None, _values("Replayed updates a step, or 'Dyna(8)'.")] = None,
     trace: Annotated[list[str] | None, _values("λ, for eligibility traces.")] = None,
     double: Annotated[bool, Option("--double", help="Keep two estimates.")] = False,
+    features: Annotated[list[str] | None, _values("Linear values, such as 'Tiles(8, 8)'.")] = None,
+    afterstates: opt.Afterstates = False,
     grid: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUES", help="Any setting of the agents, such as double=false,true."),
@@ -85,11 +84,13 @@ def sweep(
     _check_outputs(problem, [path for path in (out, curves) if path], plot)
     studies.require_score(by, checkpoints)
     given = {"alpha": alpha, "epsilon": epsilon, "temperature": temperature, "initial": initial}
-    given |= {"replay": replay, "trace": trace, "double": ["true"] if double else None}
-    for name, values in opt.pairs("--grid", grid).items():
-        given[name.replace("-", "_")] = [*(given.get(name) or ()), values]
-    agents, varied = _agents_and_grid(agent, given)
+    given |= {"replay": replay, "trace": trace, "features": features}
+    given |= {"double": ["true"] * double, "afterstates": ["true"] * afterstates}
+    for written, values in opt.pairs("--grid", grid).items():
+        name = written.replace("-", "_")
+        given[name] = [*(given.get(name) or ()), values]
     loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
+    agents, varied = _agents_and_grid(loaded, agent, given)
     with _client(cluster) as executor:
         with warnings.catch_warnings():
             if not json:
@@ -135,18 +136,17 @@ def _check_outputs(problem: str, tables: list[Path], plot: Path | None) -> None:
         raise QlearnError("--out and --curves name the same file.")
     for path in tables:
         check_table_path(path)
-        if path.resolve() == Path(problem).resolve():
-            raise QlearnError(f"{path} is this command's input, and would be overwritten.")
+        output.require_not_input(path, problem)
 
 
 def _agents_and_grid(
-    methods: list[str] | None, given: dict[str, list[str] | None]
+    problem: Any, methods: list[str] | None, given: dict[str, list[str] | None]
 ) -> tuple[list[Any], dict[str, list[Any]]]:
     """A setting with one value is the agents' own, so that it stays out of their names."""
     from qlearn.studies.entrants import entrants_of
 
     lists = {
-        name: [_value(name, x.strip()) for x in re.split(_OUTSIDE_BRACKETS, ",".join(texts))]
+        name: [_value(problem, name, x) for x in _split(",".join(texts))]
         for name, texts in given.items()
         if texts
     }
@@ -155,9 +155,17 @@ def _agents_and_grid(
     return [entrant.agent for entrant in fixed], {name: x for name, x in lists.items() if x[1:]}
 
 
-def _value(name: str, text: str) -> Any:
-    value = opt.setting(text)
-    return ql.Policy.load(value) if name == "initial" and isinstance(value, str) else value
+def _split(text: str) -> list[str]:
+    """At the commas that lie outside all brackets."""
+    depths = itertools.accumulate((mark in "([{") - (mark in ")]}") for mark in text)
+    commas = [n for n, depth in enumerate(depths) if depth == 0 and text[n] == ","]
+    return [text[a + 1 : b].strip() for a, b in itertools.pairwise([-1, *commas, len(text)])]
+
+
+def _value(problem: Any, name: str, text: str) -> Any:
+    if name == "initial":
+        return opt.initial_from(text, problem, None)
+    return {"features": opt.features_from, "symmetry": opt.from_script}.get(name, opt.setting)(text)
 
 
 @contextlib.contextmanager
@@ -183,7 +191,7 @@ def _end_interrupted(store: Path | None, unwritten: list[Path]) -> None:
         print(f"qlearn: not written: {', '.join(map(str, unwritten))}", file=sys.stderr)
     advice = "the same command finishes the rest" if store else "--store keeps finished runs"
     print(f"qlearn: interrupted; {advice}", file=sys.stderr)
-    raise typer.Exit(_INTERRUPTED)
+    raise typer.Exit(output.INTERRUPTED)
 
 
 def _facts(study: Any, leader: Any) -> dict[str, Any]:

@@ -38,5 +38,7 @@ class RunPlots(PolicyPlots):
 
     def plot_visits(self, *, ax: "Axes | None" = None) -> "Axes":
         """How often the agent acted in each state. One that it never acted in is blank."""
+        if self.visits is None:
+            raise QlearnError("A run with features counts no visits.")
         visits = self.visits.sum(axis=1)
         return self._draw_numbers(ax, np.where(visits > 0, visits, np.nan), "Visits", True)

@@ -1,17 +1,22 @@
 """Plots of any result that has a problem and a policy."""
 
+import functools
+import itertools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.errors import QlearnError
-from qlearn.policies.value_table import UNKNOWN, ValueTable
+from qlearn.policies.value_table import UNKNOWN, ValueTable, first_best
+from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
 from qlearn.views import maps, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_POINTS_ACROSS = 51
 
 
 class PolicyPlots:
@@ -20,16 +25,29 @@ class PolicyPlots:
     problem: Any
     policy: Any
 
+    @functools.cached_property
     def _table(self) -> ValueTable:
-        table: ValueTable = self.policy.table
-        return table
+        """Weights on features are read off at points all over the problem's bounds."""
+        policy, problem = self.policy, self.problem
+        if isinstance(policy.backing, ValueTable) or policy.backing.has_table:
+            table: ValueTable = policy.table
+            return table
+        if len(problem.bounds or ()) != 2 or not np.isfinite(problem.bounds).all():
+            raise QlearnError(
+                "Values on features can only be drawn with a model, or where a state is two "
+                f"numbers with bounds. {problem.name} is neither."
+            )
+        sides = (np.linspace(low, high, _POINTS_ACROSS).tolist() for low, high in problem.bounds)
+        states = Labels(itertools.product(*sides))
+        q = np.array([policy.backing.row(problem.as_given(state)) for state in states])
+        return ValueTable.on(problem, states, q, first_best(q))
 
     def _plane(self) -> maps.Plane | None:
-        table = self._table()
+        table = self._table
         return maps.plane_of(table.states, table.column_names(), table.layout)
 
     def _choices(self) -> Ints:
-        choices, problem = self._table().choices, self.problem
+        choices, problem = self._table.choices, self.problem.rules
         return np.where(problem.terminal, UNKNOWN, choices) if isinstance(problem, MDP) else choices
 
     def _draw_numbers(
@@ -45,19 +63,19 @@ class PolicyPlots:
     def _draw_in_a_row(
         self, ax: "Axes | None", heights: Floats, title: str, levels: Any = None
     ) -> "Axes":
-        table = self._table()
+        table = self._table
         names = ", ".join(table.column_names()), title
         return maps.draw_in_a_row(ax, table.states, heights, names, levels)
 
     def plot_values(self, *, ax: "Axes | None" = None) -> "Axes":
         """The value of the chosen action in each state."""
         choices = self._choices()
-        values = self._table().q[np.arange(len(choices)), choices]
+        values = self._table.q[np.arange(len(choices)), choices]
         return self._draw_numbers(ax, np.where(choices == UNKNOWN, np.nan, values), "Value")
 
     def plot_policy(self, *, ax: "Axes | None" = None) -> "Axes":
         """The action in each state: as arrows, on a grid."""
-        choices, actions = self._choices(), self._table().actions
+        choices, actions = self._choices(), self._table.actions
         if (plane := self._plane()) is not None:
             return maps.draw_choices(ax, plane, choices, actions)
         return self._draw_in_a_row(
@@ -69,7 +87,7 @@ class PolicyPlots:
         problem, plane = self.problem, self._plane()
         if plane is None or plane.layout is None or not isinstance(problem, MDP):
             raise QlearnError(f"A route needs a grid map, and {problem.name} has none.")
-        states, ending = _likeliest_route(problem, self._table().choices)
+        states, ending = _likeliest_route(problem, self._table.choices)
         moves = text.count(len(states) - 1, "move")
         return maps.draw_route(ax, plane, states, f"{label}: {moves}{ending}")
 

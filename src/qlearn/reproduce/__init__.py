@@ -26,6 +26,16 @@ EXPERIMENTS = {
     "step-sizes": "Sutton and Barto, figure 6.3: the first 100 episodes, by step size",
     "maximisation-bias": "Sutton and Barto, figure 6.5: Q-learning and double Q-learning",
     "dyna-maze": "Sutton and Barto, figure 8.2: planning shortens learning",
+    "mountain-car": "Sutton and Barto, figure 10.2: Sarsa with tile coding",
+    "baird": "Baird's counterexample: off-policy updates on features diverge",
+    "short-corridor": "Where states look alike, the best policy is a random one",
+    "nim": "Self-play on afterstates finds the rule of Nim",
+    "chain-walk": "Lagoudakis and Parr: least-squares policy iteration on a chain",
+    "pendulum": "Lagoudakis and Parr: balancing a pendulum from random episodes",
+    "mountain-car-lspi": "Least-squares policy iteration on tiles, and its ridge",
+    "pacman": "Q-learning on four features, after 50 games",
+    "2048": "Afterstate values on 6-tuples, after 100,000 games (slow)",
+    "tetris": "The BCTS weights, and noisy cross-entropy search (slow)",
 }
 
 

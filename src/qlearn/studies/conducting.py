@@ -69,9 +69,7 @@ def _arrange(
 ) -> tuple[contextlib.AbstractContextManager[workers.Crew], list[int]]:
     """Who does the work, and how many of each agent's runs make a piece."""
     # Starting each agent once finds its faults before any work is spent.
-    compiled = [
-        training.start(plan.problem, x, 0, self_stopping=False).sampler.compiled for x in agents
-    ]
+    compiled = [_is_compiled(plan, agent) for agent in agents]
     if plan.device == CUDA:
         streams, sizes = gpu.arrangement(plan, agents)
         return workers.threads(plan, streams), sizes
@@ -86,6 +84,11 @@ def _arrange(
     if all(compiled) or count == 1:
         return workers.threads(plan, count), sizes
     return workers.processes(plan, agents, count), sizes
+
+
+def _is_compiled(plan: Plan, agent: Agent) -> bool:
+    trainer = training.start(plan.problem, agent, 0, self_stopping=False)
+    return trainer.sampler.compiled and not trainer.workspace.calls_back
 
 
 def _piece_size(plan: Plan, agent: Agent, largest: int) -> int:

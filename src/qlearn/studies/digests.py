@@ -14,10 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from qlearn.problems.problem import Problem
 from qlearn.studies.usermodules import is_users
 
 _PLAIN = type(None), int, float, complex, str, bytes, range, np.generic, np.dtype
 _INCIDENTAL = np.random.Generator, np.random.RandomState, random.Random, logging.Logger
+_LOOKS = "name", "layout", "draw"
 _CODE = types.FunctionType, property, staticmethod, classmethod, functools.cached_property
 
 
@@ -60,20 +62,30 @@ class _Walk:
             yield from _function_parts(thing)
         elif isinstance(thing, type):
             yield from _class_parts(thing)
+        elif isinstance(thing, Problem):
+            yield from _problem_parts(thing)
         elif isinstance(thing, types.ModuleType):
             yield thing.__name__
         elif not isinstance(thing, _INCIDENTAL):
             yield from _object_parts(thing)
 
 
+def _problem_parts(problem: Problem) -> Iterator[Any]:
+    yield type(problem), None if problem.rules is problem else problem.rules
+    for name, value in sorted(vars(problem).items()):
+        if not name.startswith("_") and name not in _LOOKS:
+            yield name, value
+
+
 def _function_parts(function: types.FunctionType) -> Iterator[Any]:
+    """A library's function is known by its name, and by the options that it closes over."""
+    used = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
     if not is_users(function.__module__):
-        yield function.__module__, function.__qualname__
+        yield function.__module__, function.__qualname__, used
         return
     yield function.__code__, function.__defaults__, function.__kwdefaults__
     names = sorted(_names_in(function.__code__))
-    used = [function.__globals__[name] for name in names if name in function.__globals__]
-    used += [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
+    used += [function.__globals__[name] for name in names if name in function.__globals__]
     yield from used
     modules = [x for x in used if isinstance(x, types.ModuleType)]
     for module in modules:  # grows, for package.module.name
@@ -106,4 +118,12 @@ def _object_parts(thing: Any) -> Iterator[Any]:
             recipe = copyreg.dispatch_table.get(type(thing), lambda x: x.__reduce_ex__(4))(thing)
         except Exception:
             return  # such as a lock or an open file
-        yield from (list(x) if isinstance(x, Iterator) else x for x in recipe)
+        for part in recipe:
+            if isinstance(part, dict):  # what has merely been worked out so far says nothing
+                yield {name: x for name, x in part.items() if not _is_cached(type(thing), name)}
+            else:
+                yield list(part) if isinstance(part, Iterator) else part
+
+
+def _is_cached(kind: type, name: object) -> bool:
+    return isinstance(getattr(kind, str(name), None), functools.cached_property)

@@ -34,7 +34,7 @@ def setting_names(agent: Agent) -> list[str]:
 
 def shown(value: Any) -> str:
     if isinstance(value, np.ndarray | Policy):
-        return "table" if isinstance(value, np.ndarray) else "policy"
+        return "array" if isinstance(value, np.ndarray) else "policy"
     return f"{value:.6g}" if isinstance(value, float) else getattr(value, "__name__", str(value))
 
 

@@ -16,6 +16,7 @@ from qlearn.engine.schedule import BY_VISIT
 from qlearn.engine.seeding import first_words
 from qlearn.learning import training
 from qlearn.learning.agents import Agent
+from qlearn.learning.assembly import keeping_for
 from qlearn.learning.memories import Replay
 from qlearn.learning.trainer import LONGEST_COMPILED_EPISODE
 from qlearn.learning.workspace import NEVER, Workspace
@@ -33,12 +34,16 @@ _UPDATES_IN_A_BURST = 500_000
 
 def obstacle(problem: Problem, agent: Agent) -> str | None:
     """Why these runs need Python beside them, if they do."""
+    if problem.takes_turns:
+        return f"{problem.name} has two players"
     if not isinstance(problem, MDP):
         return f"{problem.name} is not a table of transitions"
-    if getattr(problem, "features", None) is not None:
+    if problem.features is not None:
         return f"{problem.name} brings features"
     if others := agent.settings().keys() - _TABULAR_SETTINGS:
         return f"{agent!r} has the setting {min(others)}"
+    if keeping_for(problem, agent) is not None:
+        return f"{agent!r} starts from weights on features"
     return None
 
 

@@ -20,7 +20,6 @@ from qlearn.studies.results import Results
 from qlearn.studies.running import with_own_environment
 
 _MANIFEST = "study.npz"
-_INCIDENTAL = "name", "layout", "state_columns", "states", "actions"
 
 
 def _problem_digest(problem: Problem) -> str:
@@ -28,12 +27,7 @@ def _problem_digest(problem: Problem) -> str:
     problem = with_own_environment(problem)
     if hasattr(problem, "env"):
         problem.env.reset(seed=0)  # where earlier use left it says nothing
-    made_of = {
-        name: value
-        for name, value in sorted(vars(problem).items())
-        if not name.startswith("_") and name not in _INCIDENTAL
-    }
-    return digest(made_of, list(problem.actions))
+    return digest(problem)
 
 
 class Store:

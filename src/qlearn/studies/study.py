@@ -15,7 +15,8 @@ from qlearn.engine import ledger
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.files.atomic import PathLike
-from qlearn.problems.mdp import MDP
+from qlearn.learning import training
+from qlearn.learning.trainer import INTERRUPTED
 from qlearn.studies import frames, statistics, workers
 from qlearn.studies.conducting import Means, conduct
 from qlearn.studies.entrants import Entrant, setting_column, setting_names, varying_settings
@@ -191,10 +192,8 @@ class Study:
     @functools.cached_property
     def optimal_value(self) -> float | None:
         """None without a model."""
-        from qlearn.planning.solution import value_at_start
-
-        with warnings.catch_warnings(action="ignore", category=QlearnWarning):
-            return value_at_start(self.problem) if isinstance(self.problem, MDP) else None
+        unstarted = training.start(self.problem, self._entrants[0].agent, 0, self_stopping=False)
+        return training.result_of(unstarted, 0, INTERRUPTED).optimal_value
 
     @functools.cached_property
     def _checkpointed(self) -> "Study":

@@ -89,7 +89,7 @@ def _require_feasible(plan: Plan) -> None:
     if not plan.span:
         raise QlearnError("A sweep needs steps or episodes: runs are compared at equal effort.")
     require_an_answer(plan.problem, plan.steps, plan.episodes)
-    if plan.checkpoints and not isinstance(plan.problem, MDP):
+    if plan.checkpoints and not isinstance(plan.problem.rules, MDP):
         raise QlearnError(
             f"Checkpoints are exact, so they need a model, and {plan.problem.name} has none."
         )
