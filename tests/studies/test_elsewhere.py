@@ -170,6 +170,13 @@ def test_a_store_refuses_other_settings_and_edited_problems(cliff, tmp_path):
         sweep(ql.load("FrozenLake-v1", model=False, is_slippery=False), "lake")
 
 
+def test_the_best_is_scored_although_the_problem_counts_its_calls(tmp_path):
+    counting = "def reset(rng):", "CALLS = []\ndef reset(rng):\n    CALLS.append(1)"
+    walk = load_walk(tmp_path / "walk.py", counting)
+    study = ql.sweep(walk, PLAIN, seeds=1, episodes=9, workers=1, store=tmp_path)
+    assert study.best().score == ql.train(walk, PLAIN, episodes=9, seed=1).returns.mean()
+
+
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize("blow", ["SIGINT", "SIGKILL"])
 def test_the_same_command_finishes_after_a_blow(tmp_path, blow):

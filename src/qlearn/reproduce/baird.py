@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 WEIGHTS = [f"w{n}" for n in range(1, 9)]
 
 

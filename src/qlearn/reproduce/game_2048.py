@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 TRIALS = 1000
 
 

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 REFERENCE = {0.1: 140, 0.2: 130, 0.5: 120}
 
 

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 REFERENCE = {0.001: 0, 0.1: 0, 1: 1}
 
 

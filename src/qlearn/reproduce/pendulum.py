@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 EPISODES = 50, 200, 1000
 TRIALS = 5
 

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
-
 BCTS = -12.63, 6.60, -9.22, -19.77, -13.08, -10.49, -1.61, -24.04, 0.0
 
 

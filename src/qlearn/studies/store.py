@@ -22,6 +22,10 @@ from qlearn.studies.running import with_own_environment
 _MANIFEST = "study.npz"
 
 
+class OtherStudyError(QlearnError):
+    """The folder holds runs that cannot be compared with these."""
+
+
 def _problem_digest(problem: Problem) -> str:
     """`fingerprint` alone would miss an edit to a branch that its few steps never take."""
     problem = with_own_environment(problem)
@@ -59,7 +63,7 @@ class Store:
                     if name == "problem"
                     else f"{name}={stored[name]!r}, not {value!r}"
                 )
-                raise QlearnError(
+                raise OtherStudyError(
                     f"The store {self._folder} holds runs with {difference}. Give another folder, "
                     "or delete this one to start again."
                 )

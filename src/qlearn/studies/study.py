@@ -23,6 +23,7 @@ from qlearn.studies.entrants import Entrant, setting_column, setting_names, vary
 from qlearn.studies.plan import CPU, CURVES, SUMMARIES, Plan
 from qlearn.studies.results import Results
 from qlearn.studies.running import STOPS
+from qlearn.studies.store import OtherStudyError
 from qlearn.studies.verdicts import Best, Comparison, estimate, with_interval
 from qlearn.views import curves, text
 
@@ -145,10 +146,8 @@ class Study:
         )
 
     def _failures(self) -> Ints:
-        failures: Ints = np.isin(self._summaries["stopped"], [ledger.DIVERGED, ledger.ENDLESS]).sum(
-            1
-        )
-        return failures
+        failed = np.isin(self._summaries["stopped"], [ledger.DIVERGED, ledger.ENDLESS])
+        return np.asarray(failed.sum(axis=1))
 
     def summary(self, by: str | None = None) -> "pl.DataFrame":
         """A row for each agent: its mean score, and how many runs failed."""
@@ -265,7 +264,11 @@ class Study:
         after = int(self.seeds.max()) + 1
         fresh = range(after, after + (checks.optional_whole("seeds", seeds) or len(self.seeds)))
         entrant = self._entrants[self.names.index(name)]
-        trial = self._sequel(self._plan, [entrant], np.array(fresh), executor=executor)
+        again = functools.partial(self._sequel, self._plan, [entrant], np.array(fresh))
+        try:
+            trial = again(executor=executor)
+        except OtherStudyError:  # the user's functions keep a cache or a count, which has moved on
+            trial = again(executor=executor, store=None)
         score, interval, runs = estimate(trial.scores(by)[name])
         return Best(name, entrant.agent, by, score, interval, fresh, runs, chosen_at)
 

@@ -23,8 +23,8 @@ _POLL_SECONDS = 0.2
 
 
 class Crew(NamedTuple):
-    """`ahead` is how many pieces may be handed out and not yet back. If the work is cut short, a crew
-    that `withdraws` has those cancelled."""
+    """`ahead` is how many pieces may be handed out and not yet back. If the work is cut short,
+    a crew that `withdraws` has those cancelled."""
 
     submit: Callable[[Piece], Future[Figures]]
     ahead: int
