@@ -46,6 +46,7 @@ def test_the_command_is_the_verb(qlearn, cliff, tmp_path):
         ("--by luck", "no score 'luck'"),
         ("--by value", "checkpoints"),
         ("--grid speed=1,2", "no setting 'speed'"),
+        ("--cluster bogus://", "No Dask scheduler"),
         ("--agent sarza", "Did you mean 'sarsa'"),
     ],
 )

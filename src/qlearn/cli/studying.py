@@ -21,7 +21,7 @@ _CONNECTION_SECONDS = 10
 
 
 def _values(description: str) -> Any:
-    return Option(metavar="VALUES", help=f"{description} Several make a grid: 0.1,0.5.")
+    return Option(metavar="VALUES", help=description)
 
 
 Workers = Annotated[int | None, Option(help="How many threads or processes. Default: all cores.")]
@@ -77,7 +77,7 @@ def sweep(
     plot: Annotated[Path | None, Option(help="Draw the curves: .png, .svg or .pdf.")] = None,
     json: opt.Json = False,
 ) -> None:
-    """Compare agents and settings over many seeds."""
+    """Compare agents and settings over many seeds. Several VALUES make a grid: 0.1,0.5."""
     from qlearn.files import figures
     from qlearn.studies import study as studies
 
@@ -174,10 +174,11 @@ def _client(address: str | None) -> Iterator[Any]:
         yield None
         return
     try:
-        from distributed import Client
+        from distributed import Client, comm
     except ImportError:
         raise QlearnError("--cluster needs Dask. Install qlearn[dask].") from None
     try:
+        comm.get_address_host(address)  # a client that meets a malformed one hangs as it closes
         client = Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise QlearnError(f"No Dask scheduler answers at {address}: {error}") from None

@@ -27,6 +27,6 @@ def run(ax: Axes) -> list[Finding]:
         fitted: Any = ql.fit(log, gamma=0.99, features=ql.Tiles(8, 8), ridge=ridge, hold_out=0)
         lengths.append(-ql.evaluate(car, fitted.policy, horizon=1000, episodes=100).score)
         findings.append(Finding(f"Converges with ridge {ridge}", fitted.converged, converges))
-    ax.plot(list(REFERENCE), lengths, "o-")
-    ax.set(xscale="log", xlabel="Ridge", ylabel="Steps to the goal, of at most 1,000")
+    ax.bar_label(ax.bar(list(map(str, REFERENCE)), lengths, 0.5))
+    ax.set(xlabel="Ridge", ylabel="Steps to the goal, of at most 1,000")
     return [*findings, Finding("Iterations with ridge 1", fitted.iterations, 14, 7)]

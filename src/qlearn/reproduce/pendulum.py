@@ -7,7 +7,7 @@ import qlearn as ql
 from qlearn.reproduce.findings import Finding
 
 EPISODES = 50, 200, 1000
-TRIALS = 5
+TRIALS = 2
 
 
 def run(ax: Axes, runs: int = 100) -> list[Finding]:

@@ -3,15 +3,14 @@
 from matplotlib.axes import Axes
 
 import qlearn as ql
+from qlearn.catalog.tetris.game import BCTS_WEIGHTS
 from qlearn.reproduce.findings import Finding
-
-BCTS = -12.63, 6.60, -9.22, -19.77, -13.08, -10.49, -1.61, -24.04, 0.0
 
 
 def run(ax: Axes, runs: int = 1000) -> list[Finding]:
     """`runs` is the number of candidates in a round, and of games that judge a policy."""
     game = ql.load("tetris")
-    known = ql.evaluate(game, ql.Policy.from_weights(game, BCTS), episodes=runs).score
+    known = ql.evaluate(game, ql.Policy.from_weights(game, BCTS_WEIGHTS), episodes=runs).score
     method = ql.CrossEntropy(candidates=runs, episodes=10, elite=0.1, variance=100, noise=4)
     found = ql.search(game, method=method, rounds=10)
     ax.plot(range(1, 11), found.curve, "o-", label="Noisy cross-entropy")

@@ -168,7 +168,7 @@ def draw_route(given: "Axes | None", plane: Plane, states: Sequence[int], label:
     in_order = np.argsort(plane.states, axis=None)[np.count_nonzero(plane.states < 0) :]
     cells = np.array(np.unravel_index(in_order[states], plane.states.shape))
     rows, columns = cells + 0.08 * (number % 4)  # side by side where they agree
-    ax.plot(columns, rows, label=literal(label), **style(number))
+    ax.plot(columns, rows, label=literal(label), markevery=slice(-1), **style(number))
     if not drawn:
         _write(ax, columns[0] - 0.28, rows[0] + 0.28, "S", weight="bold")
     name_lines(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
