@@ -116,8 +116,12 @@ def draw_numbers(
     norm = "log" if logarithmic and np.isfinite(by_state).any() else None
     cells, image = _shade(ax, plane, by_state, cmap=_SHADES, norm=norm)
     bar = _colour_bar(ax, image, title)
-    if norm and cells.max() >= 10 * cells.min():
-        bar.ax.tick_params(which="minor", labelright=False)
+    if norm:
+        from matplotlib.ticker import LogLocator
+
+        steps = (1, 2, 5) if cells.max() < 1000 * cells.min() else (1,)
+        bar.ax.yaxis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:,.0f}")
+        bar.minorticks_off()
     if max(cells.shape) <= _MOST_WRITTEN_COLUMNS:
         size = 9 if cells.shape[1] <= 8 else 7
         for row, column in np.argwhere(~np.ma.getmaskarray(cells)).tolist():
