@@ -12,6 +12,7 @@ from qlearn.learning.agents import Agent
 from qlearn.problems.problem import Problem
 
 CURVES, SUMMARIES = "curves", "summaries"
+CPU, CUDA = "cpu", "cuda"
 
 Figures = dict[str, NDArray[Any]]
 """What a piece yields: each run's `summaries` and checkpoint `values`, and either their curves of
@@ -37,6 +38,7 @@ class Plan:
     episodes: int | None
     keep: str
     checkpoints: int
+    device: str
 
     @property
     def unit(self) -> str:

@@ -16,8 +16,8 @@ from qlearn.learning import training
 from qlearn.learning.agents import Agent
 from qlearn.learning.trainer import Trainer
 from qlearn.problems.problem import Problem
-from qlearn.studies import slots, statistics
-from qlearn.studies.plan import CURVES, Figures, Piece, Plan
+from qlearn.studies import gpu, slots, statistics
+from qlearn.studies.plan import CUDA, CURVES, Figures, Piece, Plan
 
 STOPS = {
     ledgers.UNFINISHED: trainers.INTERRUPTED,
@@ -41,7 +41,9 @@ def is_batched(plan: Plan, agent: Agent) -> bool:
 def run_piece(plan: Plan, piece: Piece, cancelled: threading.Event) -> Figures:
     """What it returns once `cancelled` is set is incomplete."""
     values = np.full((len(piece.seeds), plan.checkpoints), np.nan)
-    if is_batched(plan, piece.agent):
+    if plan.device == CUDA:
+        ledger = gpu.run_side_by_side(plan, piece, cancelled)
+    elif is_batched(plan, piece.agent):
         ledger = slots.run_in_one_slot(plan, piece, cancelled)
     else:
         ledger = _run_one_by_one(plan, piece, values, cancelled)

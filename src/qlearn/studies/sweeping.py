@@ -14,9 +14,10 @@ from qlearn.files.atomic import PathLike
 from qlearn.learning.training import require_an_answer
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
+from qlearn.studies import gpu
 from qlearn.studies.conducting import Means
 from qlearn.studies.entrants import Agents, Grid, entrants_of
-from qlearn.studies.plan import CURVES, SUMMARIES, Plan
+from qlearn.studies.plan import CPU, CUDA, CURVES, SUMMARIES, Plan
 from qlearn.studies.study import Study, carry_out
 from qlearn.studies.workers import require_executor
 
@@ -37,6 +38,7 @@ def sweep(
     keep: str | None = None,
     workers: int | None = None,
     executor: Any = None,
+    device: str = CPU,
     store: PathLike | None = None,
     progress: bool = True,
 ) -> Study:
@@ -48,6 +50,7 @@ def sweep(
     keep: "curves" of every run, or only "summaries". Left out: curves, up to 512 MiB.
     workers: how many threads or processes; left out, one for each core.
     executor: a `concurrent.futures.Executor` or a Dask client, to run on instead.
+    device: "cuda" for an NVIDIA GPU.
     store: a folder that keeps finished runs, so that the same call can finish the rest.
 
     Ctrl-C returns the runs that have finished.
@@ -60,6 +63,7 @@ def sweep(
         checks.optional_whole("episodes", episodes),
         _one_of("keep", keep or CURVES, CURVES, SUMMARIES),
         checks.whole("checkpoints", checkpoints, 0),
+        _one_of("device", device, CPU, CUDA),
     )
     _require_feasible(plan)
     if keep is None and 16 * plan.points * len(entrants) * len(seed_list) > MOST_CURVE_BYTES:
@@ -67,8 +71,11 @@ def sweep(
 
     require_executor(executor)
     means = Means(checks.optional_whole("workers", workers), executor, store, progress)
-    if workers is not None and executor is not None:
-        raise QlearnError("Give workers or an executor, not both.")
+    places = {"workers": workers, "an executor": executor, "a GPU": device == CUDA or None}
+    if len(given := [name for name, value in places.items() if value is not None]) > 1:
+        raise QlearnError(f"Give {given[0]} or {given[1]}, not both.")
+    if device == CUDA:
+        gpu.require_support(plan, (entrant.agent for entrant in entrants))
     return carry_out(plan, entrants, seed_list, means)
 
 
