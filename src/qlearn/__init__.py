@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from qlearn.features.tiles import Bins as Bins
     from qlearn.features.tiles import Tiles as Tiles
     from qlearn.features.tuples import NTuples as NTuples
+    from qlearn.games.result import GameRun as GameRun
+    from qlearn.games.training import train as train
+    from qlearn.learning.agents import Agent as Agent
     from qlearn.learning.agents import ExpectedSarsa as ExpectedSarsa
     from qlearn.learning.agents import QLearning as QLearning
     from qlearn.learning.agents import Sarsa as Sarsa
@@ -28,7 +31,6 @@ if TYPE_CHECKING:
     from qlearn.learning.run import Run as Run
     from qlearn.learning.schedules import Decay as Decay
     from qlearn.learning.schedules import PerVisit as PerVisit
-    from qlearn.learning.training import train as train
     from qlearn.loading import load as load
     from qlearn.offline.fitting import fit as fit
     from qlearn.offline.recording import record as record
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from qlearn.planning.solving import solve as solve
     from qlearn.playing import play as play
     from qlearn.policies.policy import Policy as Policy
+    from qlearn.problems.game import Game as Game
     from qlearn.problems.mdp import MDP as MDP
     from qlearn.problems.problem import Problem as Problem
     from qlearn.problems.simulator import Simulator as Simulator
@@ -54,7 +57,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "errors": ["DivergenceError", "QlearnError", "QlearnWarning", "UnknownStateError"],
     "explaining.page": ["Page", "explain"],
-    "learning.agents": ["ExpectedSarsa", "QLearning", "Sarsa"],
+    "learning.agents": ["Agent", "ExpectedSarsa", "QLearning", "Sarsa"],
     "features.own": ["Features", "OneHot"],
     "features.smooth": ["Fourier", "Polynomial", "RadialBasis"],
     "features.tiles": ["Bins", "Tiles"],
@@ -64,7 +67,9 @@ _EXPORTS = {
     "learning.memories": ["Dyna", "PrioritisedSweeping", "Replay"],
     "learning.run": ["Run"],
     "learning.schedules": ["Decay", "PerVisit"],
-    "learning.training": ["train"],
+    "games.training": ["train"],
+    "games.result": ["GameRun"],
+    "problems.game": ["Game"],
     "loading": ["load"],
     "offline.fitting": ["fit"],
     "offline.recording": ["record"],

@@ -15,6 +15,7 @@ from typing import Any
 from qlearn import catalog, checks
 from qlearn.errors import QlearnError
 from qlearn.policies.policy import Policy
+from qlearn.problems.game import Game
 from qlearn.problems.problem import DEFAULT_GAMMA, Problem
 
 _SCRIPT = r"(.+\.py)(?::(\w+))?"
@@ -29,8 +30,8 @@ def load(
     masks: bool = True,
     model: bool = True,
     **options: Any,
-) -> Problem:
-    """A problem from a built-in name, a Gymnasium id or `Env`, a map, a table or "file.py:name".
+) -> Any:
+    """A problem or game from a built-in name, a Gymnasium id or `Env`, a file or "file.py:name".
 
     `options` go to the built-in, to the file's function or to `gymnasium.make`. For Gymnasium,
     `masks=False` ignores action masks, and `model=False` uses `step()` even where there is a `P`.
@@ -43,10 +44,9 @@ def load(
         source = _from_table(source, options)
     else:
         _require_no_options(options, "a problem that is already made")
-    if not isinstance(source, Problem):
+    if not isinstance(source, Problem | Game):
         source = _from_environment(source, masks, model)
-    problem: Problem = source.replace(gamma=gamma, max_steps=max_steps)
-    return problem
+    return source.replace(gamma=gamma, max_steps=max_steps)
 
 
 def _require_no_options(options: dict[str, Any], what: str) -> None:
@@ -107,7 +107,7 @@ def _run_script(path: Path) -> dict[str, Any]:
 
 def _from_script(path: Path, name: str | None, options: dict[str, Any]) -> Any:
     names = _run_script(path)
-    problems = [key for key, value in names.items() if isinstance(value, Problem)]
+    problems = [key for key, value in names.items() if isinstance(value, Problem | Game)]
     if name is None and len(problems) == 1:
         name = problems[0]
     if name is None or name not in names:
@@ -119,7 +119,7 @@ def _from_script(path: Path, name: str | None, options: dict[str, Any]) -> Any:
         found = _call(found, f"{path}:{name}", options)
     else:
         _require_no_options(options, f"{path}:{name}, which is not a function")
-    return found.replace(name=name) if isinstance(found, Problem) else found
+    return found.replace(name=name) if isinstance(found, Problem | Game) else found
 
 
 def _from_file(path: Path, options: dict[str, Any]) -> Problem:

@@ -143,6 +143,8 @@ SIMULATORS = [
 @pytest.mark.parametrize("source", [*BUILT_IN, "Taxi-v4", *SIMULATORS], ids=str)
 def test_any_problem_is_a_valid_environment(source):
     problem = ql.load(source, max_steps=9 if source == "baird" else None)
+    if isinstance(problem, ql.Game):
+        problem = problem.against([lambda state: state[0]])
     check_env((problem.against("random") if problem.takes_turns else problem).to_gymnasium())
 
 

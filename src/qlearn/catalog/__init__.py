@@ -33,6 +33,8 @@ BUILT_IN = {
     "tic-tac-toe": ("tic_tac_toe:tic_tac_toe", "Two players; three in a row wins"),
     "2048": ("game_2048:game_2048", "Slide and merge tiles"),
     "tetris": ("tetris.game:tetris", "Place falling pieces to clear lines"),
+    "prisoners-dilemma": ("dilemma:prisoners_dilemma", "Two players cooperate or defect, for ever"),
+    "duopoly": ("duopoly:duopoly", "Two firms set prices, and may learn to collude"),
 }
 
 

@@ -2,15 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import qlearn as ql
 from qlearn import catalog
+from qlearn.cli import gaming, output, policy_commands, studying
 from qlearn.cli import options as opt
-from qlearn.cli import output, policy_commands, studying
 from qlearn.errors import QlearnError
 
 app = typer.Typer(
@@ -50,6 +50,15 @@ def train(
         str | None,
         Option(help="FILE.py:FUNCTION, from a state and action to a pair that is alike."),
     ] = None,
+    target: opt.Target = None,
+    explore: opt.Explore = None,
+    parameters: Annotated[
+        list[str] | None, Option("--parameter", metavar="NAME=VALUE", help="For those functions.")
+    ] = None,
+    rival: Annotated[
+        str | None, Option(help="In a game: the other players' saved policy, or FILE.py:FUNCTION.")
+    ] = None,
+    stable: opt.Stable = None,
     steps: Annotated[str | None, opt.count_option("Stop after this many steps.")] = None,
     episodes: Annotated[str | None, opt.count_option("Stop after this many episodes.")] = None,
     seed: Annotated[int | None, Option(help="Fixes every random choice. Default: 0.")] = None,
@@ -82,15 +91,23 @@ def train(
         features=linear,
         afterstates=afterstates,
         symmetry=opt.from_script(symmetry),
+        target=opt.from_script(target),
+        explore=opt.from_script(explore),
+        parameters={k: opt.literal(x) for k, x in opt.pairs("--parameter", parameters).items()}
+        or None,
     )
-    run = ql.train(
+    train_any: Any = ql.train
+    run = train_any(
         loaded,
-        learner,
+        learner if rival is None else gaming.seated(loaded, learner, rival),
+        stable=opt.literal(stable),
         steps=opt.literal(steps),
         episodes=opt.literal(episodes),
         seed=seed,
         resume=resume,
     )
+    if isinstance(run, ql.GameRun):
+        raise typer.Exit(gaming.show(run, out, json))
     interrupted = run.stopped == "interrupted"
     if interrupted and out is None:
         out = output.unused_path("interrupted")

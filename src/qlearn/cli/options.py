@@ -40,6 +40,12 @@ SavedFeatures = Annotated[
     Option("--features", help="FILE.py:NAME, for a policy that was saved with your own."),
 ]
 Afterstates = Annotated[bool, Option("--afterstates", help="Value afterstates, not actions.")]
+Target = Annotated[str | None, Option(help="FILE.py:FUNCTION, a target of your own.")]
+Explore = Annotated[str | None, Option(help="FILE.py:FUNCTION, exploration of your own.")]
+Stable = Annotated[
+    str | None,
+    Option(metavar="COUNT", help="In a game: stop when the policies have stood this long."),
+]
 Decimal = Annotated[str | None, Option(help="'.' or ',', where a file's numbers leave it open.")]
 
 
@@ -123,6 +129,7 @@ def initial_from(text: str | None, problem: Any, features: Any) -> Any:
     from qlearn.loading import load_policy
 
     start = literal(text)
+    problem = None if hasattr(problem, "players") else problem
     return load_policy(start, problem, features) if isinstance(start, str) else start
 
 
@@ -154,13 +161,15 @@ def bins_from(given: list[str] | None) -> Any:
 def agent_from(method: str | None, **keywords: Any) -> Any:
     """None if no option says anything about the agent."""
     from qlearn import checks
-    from qlearn.learning.agents import AGENTS
+    from qlearn.learning.agents import AGENTS, Agent
 
     given = {
         name: value for name, value in keywords.items() if value is not None and value is not False
     }
     if method is None and not given:
         return None
+    if method is None and "target" in given and "target_epsilon" not in given:
+        return Agent(**given)
     method = (method or "q-learning").lower().replace("_", "-")
     if method not in AGENTS:
         raise QlearnError(

@@ -46,6 +46,8 @@ def sweep(
     double: Annotated[bool, Option("--double", help="Keep two estimates.")] = False,
     features: Annotated[list[str] | None, _values("Linear values, such as 'Tiles(8, 8)'.")] = None,
     afterstates: opt.Afterstates = False,
+    target: opt.Target = None,
+    explore: opt.Explore = None,
     grid: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUES", help="Any setting of the agents, such as double=false,true."),
@@ -53,6 +55,7 @@ def sweep(
     seeds: Annotated[str, opt.count_option("How many runs of each agent.")] = "30",
     steps: Annotated[str | None, opt.count_option("Each run's budget in steps.")] = None,
     episodes: Annotated[str | None, opt.count_option("Each run's budget in episodes.")] = None,
+    stable: opt.Stable = None,
     checkpoints: Annotated[int, Option(help="Evaluate each run exactly this many times.")] = 0,
     keep: Annotated[str | None, Option(help="Every run's curves, or only summaries.")] = None,
     by: Annotated[
@@ -82,7 +85,6 @@ def sweep(
     from qlearn.studies import study as studies
 
     _check_outputs(problem, [path for path in (out, curves) if path], plot)
-    studies.require_score(by, checkpoints)
     given = {"alpha": alpha, "epsilon": epsilon, "temperature": temperature, "initial": initial}
     given |= {"replay": replay, "trace": trace, "features": features}
     given |= {"double": ["true"] * double, "afterstates": ["true"] * afterstates}
@@ -90,7 +92,8 @@ def sweep(
         name = written.replace("-", "_")
         given[name] = [*(given.get(name) or ()), values]
     loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
-    agents, varied = _agents_and_grid(loaded, agent, given)
+    studies.require_score(by, checkpoints or isinstance(loaded, ql.Game))
+    agents, varied = _agents_and_grid(loaded, agent, given, target, explore)
     with _client(cluster) as executor:
         with warnings.catch_warnings():
             if not json:
@@ -102,6 +105,7 @@ def sweep(
                 seeds=opt.literal(seeds),
                 steps=opt.literal(steps),
                 episodes=opt.literal(episodes),
+                stable=opt.literal(stable),
                 checkpoints=checkpoints,
                 keep=keep,
                 workers=workers,
@@ -140,7 +144,11 @@ def _check_outputs(problem: str, tables: list[Path], plot: Path | None) -> None:
 
 
 def _agents_and_grid(
-    problem: Any, methods: list[str] | None, given: dict[str, list[str] | None]
+    problem: Any,
+    methods: list[str] | None,
+    given: dict[str, list[str] | None],
+    target: str | None,
+    explore: str | None,
 ) -> tuple[list[Any], dict[str, list[Any]]]:
     """A setting with one value is the agents' own, so that it stays out of their names."""
     from qlearn.studies.entrants import entrants_of
@@ -150,7 +158,10 @@ def _agents_and_grid(
         for name, texts in given.items()
         if texts
     }
-    plain = [opt.agent_from(x.strip()) for x in ",".join(methods or ["q-learning"]).split(",")]
+    names = ",".join(methods or ["q-learning"] * (target is None)).split(",")
+    plain = [opt.agent_from(x.strip(), explore=opt.from_script(explore)) for x in names if x]
+    if target is not None:
+        plain.append(ql.Agent(target=opt.from_script(target), explore=opt.from_script(explore)))
     fixed = entrants_of(plain, {name: x for name, x in lists.items() if len(x) == 1})
     return [entrant.agent for entrant in fixed], {name: x for name, x in lists.items() if x[1:]}
 
@@ -197,7 +208,12 @@ def _end_interrupted(store: Path | None, unwritten: list[Path]) -> None:
 
 def _facts(study: Any, leader: Any) -> dict[str, Any]:
     names = "names seeds steps episodes stopped mean_return final_return reward_per_step values"
-    facts = output.attributes(study, names + " returns lengths" * study.has_episodes)
+    facts = output.attributes(
+        study,
+        names
+        + " returns lengths" * study.has_episodes
+        + " payoffs cycle_lengths" * hasattr(study, "payoffs"),
+    )
     chosen = leader and output.attributes(leader, "name by score interval runs selection_score")
     return facts | {"best": chosen}
 
@@ -232,6 +248,9 @@ def reproduce(
         findings = experiment(ax)
     if json:
         rows = [dataclasses.asdict(x) | {"agrees": x.agrees} for x in findings]
-        output.show_json({"name": name, "figure": str(out), "findings": rows})
+        output.show_json(
+            {"name": name, "figure": str(out), "findings": rows}
+            | {x.key: x.ours for x in findings if x.key}
+        )
     else:
         output.show(f"{report(experiments.EXPERIMENTS[name], findings)}\n\nDrawn in {out}")

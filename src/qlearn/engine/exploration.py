@@ -29,7 +29,7 @@ def greedy_mean(picker: Outlook, valuer: Outlook) -> float:
 class EpsilonGreedy(NamedTuple):
     epsilon: float
 
-    def at_level(self, level: float) -> "EpsilonGreedy":
+    def in_state(self, state: int, level: float) -> "EpsilonGreedy":
         return EpsilonGreedy(level)
 
     def choose(self, values: Outlook, rng: Stream) -> int:
@@ -52,7 +52,7 @@ class EpsilonGreedy(NamedTuple):
 class Softmax(NamedTuple):
     temperature: float
 
-    def at_level(self, level: float) -> "Softmax":
+    def in_state(self, state: int, level: float) -> "Softmax":
         return Softmax(max(level, 5e-324))  # a schedule may reach 0, which is greedy
 
     def weight(self, values: Outlook, action: int) -> float:

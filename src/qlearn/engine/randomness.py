@@ -37,7 +37,7 @@ class Stream(NamedTuple):
         return radius * math.cos(2.0 * math.pi * self.uniform())
 
 
-AGENT, WORLD, EVALUATION = range(3)
+AGENT, WORLD, EVALUATION, EXPLORER = range(4)
 
 
 def stream(seed: int, purpose: int) -> Stream:

@@ -42,8 +42,8 @@ class Rule(NamedTuple):
         now = self.clock[0]
         by_visit = self.exploration.clock == BY_VISIT
         visits = self.values.familiarity(state, self.state_visits) if by_visit else 0
-        return self.chooser.at_level(
-            self.exploration.current(now["steps"], now["episodes"], visits)
+        return self.chooser.in_state(
+            state, self.exploration.current(now["steps"], now["episodes"], visits)
         )
 
     def draw_action(self, state: int) -> int:

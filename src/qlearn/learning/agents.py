@@ -1,13 +1,13 @@
 """Agents: frozen settings, with no learned state."""
 
-import abc
 import hashlib
+import inspect
 import math
 import numbers
 import types
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from qlearn.engine.exploration import EpsilonGreedy
 from qlearn.errors import QlearnError
 from qlearn.features.kinds import FeatureSet, require_features
 from qlearn.features.sharing import Symmetry
-from qlearn.learning import schedules
+from qlearn.learning import own_functions, schedules
 from qlearn.learning.memories import Dyna, Memory, PrioritisedSweeping, Replay
 from qlearn.learning.schedules import PerVisit, Setting
 from qlearn.policies.policy import Policy
@@ -47,9 +47,13 @@ def _frozen_table(name: str, given: Any, *, or_list: bool = False) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Agent(abc.ABC):
-    """What all agents take.
+class Agent:
+    """An agent with a `target` of one's own, and what all agents take.
 
+    target: a function (pick, read, probabilities), of arrays over the next state's legal actions,
+        that gives that state's value.
+    explore: a function (values, visits, step, rng) that gives a place among the legal actions.
+    parameters: values for these functions' further arguments, by name.
     alpha: the step size, a number or a schedule.
     epsilon: the chance of a random action; or `temperature`, for softmax exploration.
     initial: starting values, as a number, a table (states × actions) or a policy.
@@ -62,8 +66,6 @@ class Agent(abc.ABC):
     symmetry: a function from (state, action) to a pair that is alike; they share one value.
     """
 
-    title: ClassVar[str]
-
     alpha: Setting | None = None
     epsilon: Setting | None = None
     temperature: Setting | None = None
@@ -75,8 +77,12 @@ class Agent(abc.ABC):
     features: FeatureSet | None = None
     afterstates: bool = False
     symmetry: Symmetry | None = None
+    target: Callable[..., float] | None = None
+    explore: Callable[..., int] | None = None
+    parameters: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
+        self._check_own_functions()
         if self.epsilon is not None and self.temperature is not None:
             raise QlearnError("Give epsilon (ε-greedy) or temperature (softmax), not both.")
         initial = self.initial
@@ -118,14 +124,73 @@ class Agent(abc.ABC):
                 "makes no update of its own."
             )
 
-    @abc.abstractmethod
+    def _check_own_functions(self) -> None:
+        if (self.target is None) == (type(self) is Agent):
+            raise QlearnError(
+                "ql.Agent needs target=function; or use ql.QLearning, ql.Sarsa or ql.ExpectedSarsa."
+                if self.target is None
+                else f"{self.title} has its target already. For your own, use ql.Agent(target=…)."
+            )
+        (target, bound), (explore, more) = (
+            own_functions.unwrapped(x, getattr(self, x)) for x in ("target", "explore")
+        )
+        set_fields(self, target=target, explore=explore)
+        given = own_functions.checked_parameters(self.parameters or {}, known := self._declared())
+        set_fields(
+            self, parameters=own_functions.checked_parameters(bound | more | given, known) or None
+        )
+        for name in known.keys() & {field.name for field in fields(self)}:
+            raise QlearnError(
+                f"The agent has a setting {name} of its own. Give your function's parameter "
+                "another name."
+            )
+        if explore is None:
+            return
+        if self.epsilon is not None or self.temperature is not None:
+            raise QlearnError(
+                "explore takes the place of epsilon and temperature, so leave them out."
+            )
+        if self.reads_probabilities():
+            raise QlearnError(
+                "This target averages over the policy's probabilities, and explore gives only an "
+                "action. Use Sarsa, or give Expected Sarsa a target_epsilon."
+            )
+
+    def _declared(self) -> dict[str, Any]:
+        roles = (role for role in own_functions.ARGUMENTS if getattr(self, role) is not None)
+        return {
+            k: x
+            for role in roles
+            for k, x in own_functions.declared(role, getattr(self, role)).items()
+        }
+
+    def parameters_of(self, role: str) -> dict[str, float]:
+        """What to pass to the "target" or the "explore" function."""
+        declared, given = own_functions.declared(role, getattr(self, role)), self.parameters or {}
+        for name, default in declared.items():
+            if default is inspect.Parameter.empty and name not in given:
+                raise QlearnError(
+                    f"{role} needs a value for {name}: give parameters={{{name!r}: …}}."
+                )
+        return {name: value for name, value in given.items() if name in declared}
+
+    def reads_probabilities(self) -> bool:
+        from qlearn.usercode.rules import reads_argument
+
+        return self.target is not None and reads_argument(self.target, 2)
+
     def engine_target(self, probabilities: Floats | None) -> targets.Target:
         """`probabilities` is the fixed target policy, if the agent has one."""
+        raise AssertionError("one's own target is compiled for each run")
 
     @property
-    @abc.abstractmethod
+    def title(self) -> str:
+        return str(getattr(self.target, "__name__", "own target")).strip("<>")
+
+    @property
     def on_policy(self) -> bool:
         """Whether it learns the values of its own behaviour, exploration included."""
+        return False
 
     @property
     def fixed_policy(self) -> Floats | Policy | None:
@@ -162,6 +227,29 @@ class Agent(abc.ABC):
         """The keywords that differ from their defaults."""
         given = ((field, getattr(self, field.name)) for field in fields(self))
         return {f.name: x for f, x in given if isinstance(x, np.ndarray) or x != f.default}
+
+    def chosen_settings(self) -> dict[str, Any]:
+        """`settings`, with its functions' parameters among them."""
+        chosen = self.settings()
+        parameters: dict[str, Any] = chosen.pop("parameters", {})
+        return chosen | parameters
+
+    def all_settings(self) -> dict[str, Any]:
+        """Whatever `varied` takes, with its value now."""
+        own = {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name != "parameters"
+        }
+        defaults = {
+            k: None if x is inspect.Parameter.empty else x for k, x in self._declared().items()
+        }
+        return own | defaults | dict(self.parameters or {})
+
+    def varied(self, **settings: Any) -> Self:
+        """A copy with other settings, or other parameters for its functions."""
+        parameters = {name: settings.pop(name) for name in self._declared() if name in settings}
+        return replace(self, **settings, parameters=dict(self.parameters or {}) | parameters)
 
     def _identity(self) -> tuple[Any, ...]:
         return type(self), *((name, _comparable(value)) for name, value in self.settings().items())
@@ -248,6 +336,9 @@ class ExpectedSarsa(Agent):
     @property
     def fixed_policy(self) -> Floats | Policy | None:
         return self.target_policy
+
+    def reads_probabilities(self) -> bool:
+        return self.on_policy
 
     def engine_target(self, probabilities: Floats | None) -> targets.Target:
         if probabilities is not None:

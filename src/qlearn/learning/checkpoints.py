@@ -35,6 +35,7 @@ from qlearn.problems.problem import Problem
 Sections = dict[str, Section]
 _SETTINGS = {kind.__name__: kind for kind in (Decay, PerVisit, Replay, Dyna, PrioritisedSweeping)}
 _SECTIONS = "run", "agent", "initial", "target_policy"
+_METHODS = AGENTS | {"own": Agent}
 _CODE = "a function"
 
 
@@ -65,14 +66,16 @@ def for_file(sections: Sections) -> Sections:
     facts = sections["run"].facts
     agent, stored = facts.pop("agent"), Section()
     facts["states"] = None if facts["states"] is None else facts["states"].to_json()
-    stored.facts["method"] = next(name for name, kind in AGENTS.items() if isinstance(agent, kind))
+    stored.facts["method"] = next(
+        name for name, kind in _METHODS.items() if isinstance(agent, kind)
+    )
     for name, value in agent.settings().items():
         if isinstance(value, Policy):
             sections[name] = value.backing.to_section()
         elif isinstance(value, FeatureSet):
             stored.facts[name] = storing.to_json(value)
         elif isinstance(value, dict):
-            stored.facts[name] = {"kind": "dict", "weights": value}
+            stored.facts[name] = {"kind": "dict", "items": value}
         elif callable(value):
             stored.facts[name] = _CODE
         elif isinstance(value, np.ndarray):
@@ -89,12 +92,14 @@ def _setting_from(name: str, stored: Any, given: Agent | None) -> Any:
     if given is None and (stored == _CODE or (name == "features" and storing.holds_code(stored))):
         raise QlearnError(f"That run's {name} used a function. Give its agent again to resume it.")
     if stored == _CODE:
-        return getattr(given, name) or repr  # any function will differ from None
+        if getattr(given, name) is None:
+            raise QlearnError(f"That run's agent had a function as its {name}, unlike {given!r}.")
+        return getattr(given, name)
     if name == "features":
         return storing.from_json(stored, given.features if given else None)
     if isinstance(stored, dict):
         kind = stored.pop("kind")
-        return stored["weights"] if kind == "dict" else _SETTINGS[kind](**stored)
+        return stored["items"] if kind == "dict" else _SETTINGS[kind](**stored)
     return stored
 
 
@@ -106,7 +111,7 @@ def _from_file(path: PathLike, problem: Problem, given: Agent | None) -> Section
             "the agent's initial values."
         )
     run, stored = sections.pop("run"), sections.pop("agent")
-    method = AGENTS[stored.facts.pop("method")]
+    method = _METHODS[stored.facts.pop("method")]
     settings = {name: _setting_from(name, value, given) for name, value in stored.facts.items()}
     for name, section in sections.items():
         weighted = section.facts["kind"] == "weights"

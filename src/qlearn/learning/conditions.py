@@ -14,7 +14,11 @@ def _end(setting: Setting) -> float:
 
 
 def missed_conditions(agent: Agent) -> list[str]:
-    missed = [_step_size_fault(agent), _exploration_fault(agent)]
+    missed = [_step_size_fault(agent), None if agent.explore else _exploration_fault(agent)]
+    if agent.target is not None:
+        missed.append("a target of one's own is not known to be a non-expansion")
+    if agent.explore is not None:
+        missed.append("exploration of one's own is not known to keep trying every action")
     return [fault for fault in missed if fault]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlearn import checks
+from qlearn.engine.arrays import Floats
 from qlearn.engine.linear import Linear, Scaling
 from qlearn.engine.rows import FeatureRows
 from qlearn.errors import QlearnError
@@ -18,7 +19,7 @@ from qlearn.learning.linear_workspace import LinearWorkspace
 from qlearn.learning.memories import Replay
 from qlearn.learning.schedules import Decay, PerVisit, Setting
 from qlearn.policies.policy import Policy
-from qlearn.policies.weighted import WeightedValues
+from qlearn.policies.weighted import WeightedValues, values_of
 from qlearn.policies.weights import weights_from
 
 _FEWEST_DECAY_STEPS, _DECAY_STEPS_PER_WEIGHT = 3_000_000, 4
@@ -57,9 +58,7 @@ class FeatureWorkspace(LinearWorkspace):
         rows = self.rows
         ring = rows.spans["count"], rows.cells, rows.amounts, rows.known
         for name, array in zip(("counts", "cells", "amounts", "known"), ring, strict=True):
-            if (saved := self.arrays.get(f"ring_{name}")) is not None:
-                array[:] = saved
-            self.arrays[f"ring_{name}"] = array
+            self._adopt(f"ring_{name}", array)
 
     def index_limits(self) -> dict[str, int]:
         shift = 0 if self.rows.per_action else len(self.actions) - 1
@@ -102,7 +101,10 @@ class FeatureWorkspace(LinearWorkspace):
             self.array("largest_amounts", self.size * (scaled and unbounded), float, 1.0),
         )
         counted = any(isinstance(x, PerVisit) for x in (self.step_size, self.exploration))
-        return self._linear(self.basis.dtype, 0.0, counted, scaling)
+        return self._linear(self.basis.dtype, 0.0, counted or bool(self.agent.explore), scaling)
+
+    def action_values(self) -> Floats:
+        return values_of(self.rows, self.weights())
 
     def policy(self, weights: Any = None) -> Policy:
         return Policy(WeightedValues(self.basis, self.weights() if weights is None else weights))
@@ -120,7 +122,7 @@ class FeatureWorkspace(LinearWorkspace):
                 f"{norm:.3g}. "
                 f"Keep alpha, or its start, below {1 / norm:.2g}, or leave it out to have it scaled"
             )
-        if self.agent.accumulate:
+        if self.agent.accumulate or self.agent.target is not None:
             return super().likely_cause()
         if self.gamma == 1 and self.position["terminations"] == 0:
             return "no episode has ended, and with gamma = 1 rewards that never stop have no sum"

@@ -77,7 +77,7 @@ class Learner:
         )
         self._workspace = workspace_of(self._keeping, rows, sheet, common, takes_turns=turns)
         self._growth = milestones_for(self._workspace) if isinstance(self._keeping, Basis) else None
-        self._remote = Remote(self._workspace.life)
+        self._remote, self._may_fail = Remote(self._workspace.life), self._workspace.may_call_back
         self._rows, self._labels = self._index.rows, tuple(self.actions)
         self._columns = {label: column for column, label in enumerate(self.actions)}
         self._restricted: set[int] = set()
@@ -102,6 +102,8 @@ class Learner:
         action, self._promised = self._promised, NO_ACTION
         if action == NO_ACTION or row != self._here:
             action = self._remote.begin(row)
+            if self._may_fail and self._workspace.position["diverged"]:
+                raise self._workspace.divergence()
         return self._labels[action]
 
     def observe(

@@ -35,7 +35,7 @@ COSTLY_STEPS = Patience(first_turn=48, fewest_steps=2_000, most_steps=1_000_000,
 def wants_scout(agent: Agent) -> bool:
     """A trace needs the agent's own actions, and exploration that the user chose is used as
     given."""
-    own_exploration = agent.epsilon is not None or agent.temperature is not None
+    own_exploration = any(x is not None for x in (agent.epsilon, agent.temperature, agent.explore))
     return not (agent.trace > 0 or own_exploration)
 
 

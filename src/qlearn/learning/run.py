@@ -14,6 +14,7 @@ from qlearn.learning import checkpoints, trainer
 from qlearn.learning.conditions import missed_conditions
 from qlearn.learning.learned import finished_policy
 from qlearn.learning.pilot import Pilot
+from qlearn.learning.run_plots import RunPlots
 from qlearn.learning.settling import Verdict
 from qlearn.learning.trainer import Trainer
 from qlearn.policies import export
@@ -35,7 +36,7 @@ _STOPS = {
 }
 
 
-class Run:
+class Run(RunPlots):
     """What was learned. The figures that take work are computed when first asked for.
 
     `returns` (undiscounted) and `lengths` have an entry for each finished episode. `stopped` is

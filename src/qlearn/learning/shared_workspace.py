@@ -32,7 +32,6 @@ class SharedWorkspace(LinearWorkspace):
         self.calls_back = self._model is None
         self._callback = _Callback(self._link_for_engine)
         self.cells: dict[Hashable, int] = {}
-        self._failure: Exception | None = None
         super().__init__(*common, **options)
         self._relink()
         if self._model is not None:
@@ -69,18 +68,9 @@ class SharedWorkspace(LinearWorkspace):
     def _link_for_engine(self, state: int) -> int:
         try:
             self._link(state)
-        except Exception as error:  # it cannot pass through compiled code, so that is made to pause
-            self._failure = self._failure or error
-            self.position["diverged"] = self.position["crowded"] = True
+        except Exception as error:
+            self._fail(error)
         return 0
-
-    def divergence(self) -> Any:
-        return self._failure or super().divergence()
-
-    def make_room(self) -> bool:
-        if self._failure is not None:
-            raise self._failure
-        return super().make_room()
 
     def index_limits(self) -> dict[str, int]:
         return super().index_limits() | {"links": self.size}
@@ -94,7 +84,7 @@ class SharedWorkspace(LinearWorkspace):
         self.array("linked", states, bool)
         self.rows = FeatureRows(spans, links, np.zeros(0), known, actions, True)
         fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
-        linker = ctypes.cast(self._callback, ctypes.c_void_p).value if self.calls_back else 0
+        linker = ctypes.cast(self._callback, ctypes.c_void_p).value if self._model is None else 0
         return self._linear(np.float64, fill, True, Scaling(np.zeros(0), np.zeros(0)), linker or 0)
 
     def _by_link(self, by_cell: Any, otherwise: float) -> Any:

@@ -32,7 +32,7 @@ _BURST_SECONDS = 0.05
 
 
 @contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Hold Ctrl-C back until the block is done, so that it never leaves the books half kept."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
@@ -46,6 +46,13 @@ def _uninterrupted() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
     if caught:
         raise KeyboardInterrupt
+
+
+def next_burst(burst: int, steps: int, seconds: float) -> int:
+    """How many steps to take at once, when the latest `steps` took so long."""
+    if seconds > 2 * _BURST_SECONDS:
+        return max(1, burst // 4)
+    return 2 * burst if steps == burst and seconds < _BURST_SECONDS / 2 else burst
 
 
 class Trainer:
@@ -111,7 +118,7 @@ class Trainer:
         workspace, pilot, now = self.workspace, self.pilot, self.workspace.position
         if pilot is not None and workspace.steps >= pilot.log.turn_ends:
             pilot.examine()
-        with _uninterrupted():
+        with uninterrupted():
             self._keep_books()
         now["last_episode"] = min(last_episode, len(workspace.life.returns))
         due = min(last_step, self.milestones.next_step(), pilot.log.turn_ends if pilot else NEVER)
@@ -122,12 +129,9 @@ class Trainer:
             return
 
         began = time.perf_counter()
-        with _uninterrupted() if workspace.calls_back else contextlib.nullcontext():
+        with uninterrupted() if workspace.may_call_back else contextlib.nullcontext():
             self._live(steps)
-        if (seconds := time.perf_counter() - began) > 2 * _BURST_SECONDS:
-            self._burst = max(1, self._burst // 4)
-        elif steps == self._burst and seconds < _BURST_SECONDS / 2:
-            self._burst *= 2
+        self._burst = next_burst(self._burst, steps, time.perf_counter() - began)
         if now["diverged"]:
             raise workspace.divergence()
 

@@ -1,4 +1,4 @@
-"""`train`: learn a policy by acting in a problem."""
+"""`train` for one agent: learn a policy by acting in a problem."""
 
 import warnings
 import weakref
@@ -23,21 +23,15 @@ REPLAY_FOR_COSTLY_STEPS = Dyna(128, explore=True)
 _known_finite: weakref.WeakSet[MDP] = weakref.WeakSet()
 
 
-def train(
+def train_alone(
     problem: Problem,
-    agent: Agent | None = None,
-    *,
-    steps: int | None = None,
-    episodes: int | None = None,
-    seed: int | None = None,
-    resume: Run | PathLike | None = None,
-    progress: bool = True,
+    agent: Agent | None,
+    steps: int | None,
+    episodes: int | None,
+    seed: int | None,
+    resume: Run | PathLike | None,
+    progress: bool,
 ) -> Run:
-    """Learn until `steps` or `episodes`, whichever comes first; with neither, until settled.
-
-    `seed` is 0 if left out. `resume` goes on from a run or its file, with that run's agent and
-    seed; the budget then counts from its first step. Ctrl-C returns what was learned so far.
-    """
     require_problem(problem)
     agent = None if agent is None else require_agent(agent)
     steps, episodes = (
@@ -56,7 +50,7 @@ def train(
     run = result_of(trainer, seed, trainer.run(steps, episodes, progress))
     if run.stopped in (INTERRUPTED, ENDLESS):
         message = f"Stopped early, after {run.steps:,} steps: {run.describe_stop()}."
-        warnings.warn(message, QlearnWarning, stacklevel=2)
+        warnings.warn(message, QlearnWarning, stacklevel=3)
     return run
 
 

@@ -21,7 +21,7 @@ from qlearn.engine.randomness import AGENT, Stream, stream
 from qlearn.engine.rule import CLOCK, Rule
 from qlearn.engine.step import Guide, Memory, Mind
 from qlearn.engine.store import Store
-from qlearn.errors import DivergenceError, QlearnError
+from qlearn.errors import DivergenceError
 from qlearn.learning import given_tables, schedules
 from qlearn.learning.agents import Agent
 from qlearn.learning.memories import Dyna, Replay
@@ -43,7 +43,7 @@ class Workspace:
     first_burst = 4096
     """So many updates surely take well under a second."""
     calls_back = False
-    """Whether compiled code calls Python, where a Ctrl-C could be lost."""
+    """Whether compiled code keeps calling Python, which holds other threads up."""
 
     def __init__(
         self,
@@ -64,8 +64,42 @@ class Workspace:
             self._target_policy = given_tables.target_probabilities(policy, index, actions)
             given_tables.require_legal(self._target_policy, index, actions)
         self.arrays = self._first_arrays(seed) if arrays is None else arrays
+        self._failure: Exception | None = None
+        self._own_target, self._own_exploration = self._own_rules(seed)
         self.life = self._assemble()
         self.clock, self.position = self.arrays["clock"][0], self.arrays["position"][0]
+
+    def _own_rules(self, seed: int) -> tuple[Any, Any]:
+        agent, actions = self.agent, len(self.actions)
+        if agent.target is None and agent.explore is None:
+            return None, None
+        from qlearn.learning import own_rules
+
+        target = None if agent.target is None else own_rules.Target(agent, actions, self._fail)
+        explorer = None
+        if agent.explore is not None:
+            explorer = own_rules.Exploration(agent, actions, self._fail, seed)
+            self._adopt("explorer", explorer.randomness.words)
+        self.calls_back |= any(
+            rule is not None and rule.compiled is None for rule in (target, explorer)
+        )
+        return target, explorer
+
+    @property
+    def may_call_back(self) -> bool:
+        """Whether compiled code could call Python, where a Ctrl-C would be lost."""
+        return bool(self.calls_back or self._own_target or self._own_exploration)
+
+    def _fail(self, error: Exception) -> None:
+        """An error in a call back cannot pass through compiled code, so that is made to pause."""
+        self._failure = self._failure or error
+        self.position["diverged"] = self.position["crowded"] = True
+
+    def _adopt(self, name: str, array: NDArray[Any]) -> None:
+        """Save and restore an array that something else owns."""
+        if (saved := self.arrays.get(name)) is not None:
+            array[:] = saved
+        self.arrays[name] = array
 
     @property
     def steps(self) -> int:
@@ -106,6 +140,10 @@ class Workspace:
     def values(self) -> Floats:
         return np.where(self.index.legal[: len(self.index)], self.held_values(), -np.inf)
 
+    def action_values(self) -> Floats:
+        """Of a problem with a model: states × actions, whatever the store."""
+        return self.values()
+
     def shared_values(self) -> SharedValues | None:
         return None
 
@@ -137,6 +175,8 @@ class Workspace:
 
     def make_room(self) -> bool:
         """Lengthen whatever is full. True if `life` is now a new one."""
+        if self._failure is not None:
+            raise self._failure
         life, grown = self.life, self.index.legal is not self.life.legal
         if self.position["crowded"]:
             self.position["crowded"] = False
@@ -173,8 +213,10 @@ class Workspace:
         self.position["action"], self.position["length"], self.position["score"] = NO_ACTION, 0, 0.0
         self.life.mind.credit.cut()
 
-    def divergence(self) -> QlearnError:
-        """Why a value is no longer finite."""
+    def divergence(self) -> Exception:
+        """Why a value is no longer finite, or what a user's function raised."""
+        if self._failure is not None:
+            return self._failure
         if self._target_policy is not None:
             given_tables.require_legal(self._target_policy, self.index, self.actions)
         if math.isnan(self.position["score"]) or np.isnan(self.arrays["returns"]).any():
@@ -187,6 +229,8 @@ class Workspace:
 
     def likely_cause(self) -> str:
         """Of values that run away although the rewards are sound."""
+        if self.agent.target is not None:
+            return "the agent's own target may lie outside the values that it is given"
         if self.agent.accumulate:
             return "accumulating traces overshoot at this step size; lower alpha or trace"
         return "the values outgrew float64; look at the initial values and the step size"
@@ -213,15 +257,19 @@ class Workspace:
         if index.grows:
             index.reserve(len(index) + 2 * SPARE_ROWS)
         states = len(index.legal)
+        store, clock = self._store(states), self.array("clock", 1, CLOCK)
+        chooser = EpsilonGreedy(0.0) if agent.temperature is None else Softmax(1.0)
         rule = Rule(
-            self._store(states),
-            agent.engine_target(self._target_policy),
+            store,
+            self._own_target.part()
+            if self._own_target
+            else agent.engine_target(self._target_policy),
             -self.gamma if self.takes_turns else self.gamma,
             schedules.for_engine(self.step_size),
             schedules.for_engine(self.exploration),
-            EpsilonGreedy(0.0) if agent.temperature is None else Softmax(1.0),
+            self._own_exploration.part(store, clock) if self._own_exploration else chooser,
             Stream(self.array("rng", 1, np.uint64)),
-            self.array("clock", 1, CLOCK),
+            clock,
             self.array("state_visits", states, np.int64),
         )
         memory = self._memory(states)

@@ -120,6 +120,11 @@ class Problem(abc.ABC):
 
 
 def require_problem(given: object) -> Problem:
+    if hasattr(given, "problem_of"):
+        raise QlearnError(
+            "This is a game for several players, which train and sweep take. For one player's "
+            "problem, use game.against([rival])."
+        )
     if not isinstance(given, Problem):
         raise QlearnError(
             f"Expected a problem, not {type(given).__name__}. Make one with ql.load(…), "

@@ -33,8 +33,8 @@ _agreement: weakref.WeakKeyDictionary[Adapter, bool] = weakref.WeakKeyDictionary
 class Randomness:
     """A generator whose state Python and compiled code can both reach."""
 
-    def __init__(self, seed: int) -> None:
-        bits = np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(WORLD,)))
+    def __init__(self, seed: int, purpose: int = WORLD) -> None:
+        bits = np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(purpose,)))
         self.rng = np.random.Generator(bits)
         self.address: int = bits.ctypes.bit_generator.value
         memory = (ctypes.c_uint64 * GENERATOR_WORDS).from_address(bits.ctypes.state_address)

@@ -34,6 +34,7 @@ EXPERIMENTS = {
     "pendulum": "Lagoudakis and Parr: balancing a pendulum from random episodes",
     "mountain-car-lspi": "Least-squares policy iteration on tiles, and its ridge",
     "pacman": "Q-learning on four features, after 50 games",
+    "collusion": "Calvano and others: two Q-learners learn to keep prices high",
     "2048": "Afterstate values on 6-tuples, after 100,000 games (slow)",
     "tetris": "The BCTS weights, and noisy cross-entropy search (slow)",
 }

@@ -13,6 +13,8 @@ class Finding:
     ours: float
     reference: float
     within: float = 1e-6
+    key: str | None = None
+    """A name under which JSON also gives our figure."""
 
     @property
     def agrees(self) -> bool:

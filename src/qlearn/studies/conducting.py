@@ -12,6 +12,8 @@ import numpy as np
 from qlearn.engine.arrays import Bools, Ints
 from qlearn.engine.ledger import UNFINISHED
 from qlearn.files.atomic import PathLike
+from qlearn.games.lineup import Lineup
+from qlearn.games.match import Match
 from qlearn.learning import training
 from qlearn.learning.agents import Agent
 from qlearn.studies import gpu, running, workers
@@ -86,7 +88,9 @@ def _arrange(
     return workers.processes(plan, agents, count), sizes
 
 
-def _is_compiled(plan: Plan, agent: Agent) -> bool:
+def _is_compiled(plan: Any, agent: Agent | Lineup) -> bool:
+    if isinstance(agent, Lineup):
+        return not any(x.calls_back for x in Match(plan.problem, agent, 0, None).workspaces)
     trainer = training.start(plan.problem, agent, 0, self_stopping=False)
     return trainer.sampler.compiled and not trainer.workspace.calls_back
 

@@ -1,10 +1,9 @@
 """The agents of a study, each with its name: as given, or crossed with a grid of settings."""
 
 import collections
-import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,18 +27,17 @@ class Entrant(NamedTuple):
     agent: Agent
 
 
-def setting_names(agent: Agent) -> list[str]:
-    return [field.name for field in dataclasses.fields(agent)]
-
-
 def shown(value: Any) -> str:
     if isinstance(value, np.ndarray | Policy):
         return "array" if isinstance(value, np.ndarray) else "policy"
     return f"{value:.6g}" if isinstance(value, float) else getattr(value, "__name__", str(value))
 
 
-def entrants_of(agents: Agents, grid: Grid | None) -> list[Entrant]:
-    given = _named(agents)
+def entrants_of(
+    agents: Any, grid: Grid | None, checked: Callable[[Any], Any] = require_agent
+) -> list[Entrant]:
+    """`checked` makes an agent, or a game's lineup, of each that is given."""
+    given = _named(agents, checked)
     if not given:
         raise QlearnError("A sweep needs at least one agent, such as [ql.QLearning()].")
     entrants = _crossed(given, _checked(grid)) if grid else given
@@ -53,23 +51,25 @@ def entrants_of(agents: Agents, grid: Grid | None) -> list[Entrant]:
     return list(map(numbered, entrants))
 
 
-def _named(agents: Agents) -> list[Entrant]:
+def _named(agents: Any, checked: Callable[[Any], Any]) -> list[Entrant]:
     if isinstance(agents, Mapping):
-        return [Entrant(str(name), require_agent(x).title, x) for name, x in agents.items()]
+        return [Entrant(str(name), checked(x).title, checked(x)) for name, x in agents.items()]
     many = isinstance(agents, Iterable) and not isinstance(agents, str)
-    listed = [require_agent(x) for x in (agents if many else [agents])]  # type: ignore[union-attr]
+    listed = [checked(x) for x in (agents if many else [agents])]
     varying = varying_settings(listed)
     return [
         Entrant(
-            _titled(x.title, {k: v for k, v in x.settings().items() if k in varying}), x.title, x
+            _titled(x.title, {k: v for k, v in x.chosen_settings().items() if k in varying}),
+            x.title,
+            x,
         )
         for x in listed
     ]
 
 
 def varying_settings(agents: list[Agent]) -> list[str]:
-    names = dict.fromkeys(name for agent in agents for name in agent.settings())
-    given = [agent.settings() for agent in agents]
+    names = dict.fromkeys(name for agent in agents for name in agent.chosen_settings())
+    given = [agent.chosen_settings() for agent in agents]
     return [name for name in names if len({shown(x.get(name)) for x in given}) > 1]
 
 
@@ -97,7 +97,7 @@ def _crossed(given: list[Entrant], grid: dict[str, list[Any]]) -> list[Entrant]:
     checks.whole("The number of agents in the grid", size, 1, MAX_AGENTS)
     entrants = []
     for family, _, agent in given:
-        known = setting_names(agent)
+        known = agent.all_settings()
         for name in (name for name in grid if name not in known):
             raise QlearnError(
                 f"{agent.title} has no setting {name!r}.{checks.suggestion(str(name), known)} Its "
@@ -105,7 +105,7 @@ def _crossed(given: list[Entrant], grid: dict[str, list[Any]]) -> list[Entrant]:
             )
         for values in itertools.product(*grid.values()):
             settings = dict(zip(grid, values, strict=True))
-            varied = dataclasses.replace(agent, **settings)
+            varied = agent.varied(**settings)
             entrants.append(Entrant(_titled(family, settings), family, varied))
     return entrants
 
@@ -113,7 +113,7 @@ def _crossed(given: list[Entrant], grid: dict[str, list[Any]]) -> list[Entrant]:
 def setting_column(agents: list[Agent], name: str) -> list[Any]:
     """Each agent's setting: all numbers or all flags if they are, and else all text. None stands
     for a default that has no value, or a setting that the agent lacks."""
-    values = [getattr(agent, name, None) for agent in agents]
+    values = [agent.all_settings().get(name) for agent in agents]
     kinds = {type(value) for value in values if value is not None}
     if kinds in ({bool}, {int}, {float}):
         return values

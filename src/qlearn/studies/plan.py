@@ -39,6 +39,13 @@ class Plan:
     keep: str
     checkpoints: int
     device: str
+    stable: int | None = None
+    """For a game."""
+
+    @property
+    def value_count(self) -> int:
+        """How many figures each run gives beside its summary."""
+        return self.checkpoints
 
     @property
     def unit(self) -> str:

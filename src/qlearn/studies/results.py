@@ -16,7 +16,7 @@ class Results:
     seeds, so that the rounding does not depend on which worker was quicker."""
 
     def __init__(self, plan: Plan, agents: int, seeds: int) -> None:
-        widths = {"values": plan.checkpoints}
+        widths = {"values": plan.value_count}
         if plan.keep == CURVES:
             widths |= dict.fromkeys(CURVE_NAMES, plan.points)
         checks.fits_in_memory(

@@ -17,6 +17,7 @@ from qlearn.learning.agents import Agent
 from qlearn.learning.trainer import Trainer
 from qlearn.problems.problem import Problem
 from qlearn.studies import gpu, slots, statistics
+from qlearn.studies.matches import GamePlan, run_matches
 from qlearn.studies.plan import CUDA, CURVES, Figures, Piece, Plan
 
 STOPS = {
@@ -33,15 +34,17 @@ def is_batched(plan: Plan, agent: Agent) -> bool:
     """Whether the runs follow each other inside the engine. A large table is cheaper to get fresh
     from the system than to copy."""
     problem = plan.problem
-    if plan.checkpoints or slots.obstacle(problem, agent):
+    if plan.value_count or slots.obstacle(problem, agent):
         return False
     return len(problem.states or ()) * len(problem.actions) <= _MOST_COPIED_PAIRS
 
 
 def run_piece(plan: Plan, piece: Piece, cancelled: threading.Event) -> Figures:
     """What it returns once `cancelled` is set is incomplete."""
-    values = np.full((len(piece.seeds), plan.checkpoints), np.nan)
-    if plan.device == CUDA:
+    values = np.full((len(piece.seeds), plan.value_count), np.nan)
+    if isinstance(plan, GamePlan):
+        ledger = run_matches(plan, piece, values, cancelled)
+    elif plan.device == CUDA:
         ledger = gpu.run_side_by_side(plan, piece, cancelled)
     elif is_batched(plan, piece.agent):
         ledger = slots.run_in_one_slot(plan, piece, cancelled)

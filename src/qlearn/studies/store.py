@@ -42,7 +42,10 @@ class Store:
         self._folder, self._plan = Path(path), plan
         self._facts = {
             "problem": _problem_digest(plan.problem),
-            **{name: getattr(plan, name) for name in ("steps", "episodes", "keep", "checkpoints")},
+            **{
+                name: getattr(plan, name)
+                for name in ("steps", "episodes", "keep", "checkpoints", "stable")
+            },
         }
         self._keys: dict[int, str] = {}
         try:
@@ -72,7 +75,8 @@ class Store:
         if row not in self._keys:
             # A GPU's exp, log and cos round differently, so such runs are kept apart.
             noisy = getattr(self._plan.problem, "reward_noise", None) is not None
-            device = self._plan.device if noisy or agent.temperature is not None else None
+            softmax = getattr(agent, "temperature", None) is not None
+            device = self._plan.device if noisy or softmax else None
             self._keys[row] = digest(self._facts, type(agent), agent.settings(), device)[:24]
         return self._keys[row]
 

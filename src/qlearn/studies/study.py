@@ -19,7 +19,7 @@ from qlearn.learning import training
 from qlearn.learning.trainer import INTERRUPTED
 from qlearn.studies import frames, statistics, workers
 from qlearn.studies.conducting import Means, conduct
-from qlearn.studies.entrants import Entrant, setting_column, setting_names, varying_settings
+from qlearn.studies.entrants import Entrant, setting_column, varying_settings
 from qlearn.studies.plan import CPU, CURVES, SUMMARIES, Plan
 from qlearn.studies.results import Results
 from qlearn.studies.running import STOPS
@@ -49,9 +49,11 @@ def require_score(by: str | None, checkpoints: int) -> None:
         raise QlearnError("The score 'value' needs a sweep with checkpoints=1 or more.")
 
 
-def carry_out(plan: Plan, entrants: list[Entrant], seeds: Ints, means: Means) -> "Study":
+def carry_out(
+    kind: type["Study"], plan: Plan, entrants: list[Entrant], seeds: Ints, means: Means
+) -> "Study":
     agents = [entrant.agent for entrant in entrants]
-    study = Study(plan, entrants, seeds, conduct(plan, agents, seeds, means), means)
+    study = kind(plan, entrants, seeds, conduct(plan, agents, seeds, means), means)
     for _, trouble in study.troubles():
         warnings.warn(f"In this study, {trouble}.", QlearnWarning, stacklevel=3)
     return study
@@ -63,6 +65,8 @@ class Study:
     `by` names a score: "mean_return", "final_return", "reward_per_step" or, with checkpoints,
     "value". Tables are Polars data frames, and their `low` and `high` bound a 95% interval.
     """
+
+    titles = SCORES
 
     def __init__(
         self, plan: Plan, entrants: list[Entrant], seeds: Ints, results: Results, means: Means
@@ -118,10 +122,13 @@ class Study:
         unended = (self.episodes == 0) & (self._summaries["stopped"] == ledger.BUDGET)
         return "reward_per_step" if unended.any() else "mean_return"
 
+    def _require_score(self, by: str) -> None:
+        require_score(by, self._plan.checkpoints)
+
     def scores(self, by: str | None = None) -> dict[str, Floats]:
         """Each agent's score on each seed."""
         by = by or self.default_score
-        require_score(by, self._plan.checkpoints)
+        self._require_score(by)
         table = self.values[:, :, -1] if by == "value" else self._summaries[by]
         return dict(zip(self.names, table, strict=True))
 
@@ -134,12 +141,16 @@ class Study:
             for row, name in enumerate(self.names)
         ]
 
-    def table(self) -> "pl.DataFrame":
-        """A row for each run."""
+    def _columns(self) -> dict[str, Any]:
         figures = {name: self._summaries[name] for name in ledger.SUMMARY.names or ()}
         figures["stopped"] = self.stopped
         if self._plan.checkpoints:
             figures["value"] = self.values[:, :, -1]
+        return figures
+
+    def table(self) -> "pl.DataFrame":
+        """A row for each run."""
+        figures = self._columns()
         return frames.stacked(
             labels | {"seed": self.seeds} | {name: array[row] for name, array in figures.items()}
             for row, labels in enumerate(self._labels())
@@ -171,7 +182,7 @@ class Study:
     def _sensitivity(self, setting: str, by: str | None) -> Iterator[frames.Block]:
         agents = list(self.agents.values())
         if setting not in (varied := varying_settings(agents)):
-            wrong = "does not vary" if setting in setting_names(agents[0]) else "has no setting"
+            wrong = "does not vary" if setting in agents[0].all_settings() else "has no setting"
             raise QlearnError(
                 f"This study {wrong} {setting!r}. It varies {', '.join(varied) or 'nothing'}."
             )
@@ -204,7 +215,9 @@ class Study:
         return self._sequel(plan, self._entrants, self.seeds[:_RETRACED_SEEDS], store=None)
 
     def _sequel(self, plan: Plan, entrants: list[Entrant], seeds: Ints, **means: Any) -> "Study":
-        study = carry_out(plan, entrants, seeds, dataclasses.replace(self._means, **means))
+        study = carry_out(
+            type(self), plan, entrants, seeds, dataclasses.replace(self._means, **means)
+        )
         if not study.complete:
             raise KeyboardInterrupt
         return study
@@ -290,7 +303,7 @@ class Study:
         self, setting: str, by: str | None = None, *, ax: "Axes | None" = None
     ) -> "Axes":
         lines = _lines(self._sensitivity(setting, by), setting, "mean")
-        return curves.draw_levels(ax, lines, setting, SCORES[by or self.default_score])
+        return curves.draw_levels(ax, lines, setting, self.titles[by or self.default_score])
 
     def plot_distance(self, *, ax: "Axes | None" = None) -> "Axes":
         lines = _lines(self._distance(), self._plan.unit, "median")
@@ -318,7 +331,7 @@ class Study:
         """The agents from best to worst, and which of them may trail only by chance."""
         by, plan = by or self.default_score, self._plan
         scores, ranking = self.scores(by), self.ranking(by)
-        rows = [["Agent", SCORES[by], "Against the leader" * (len(ranking) > 1)]]
+        rows = [["Agent", self.titles[by], "Against the leader" * (len(ranking) > 1)]]
         for name in ranking[:_REPORTED_AGENTS]:
             # The leader was picked by these scores, so the intervals must hold for every pair.
             pairs = max(math.comb(len(ranking), 2), 1)
@@ -328,6 +341,7 @@ class Study:
             rows.append([f"and {len(rest):,} more", "", ""])
         limits = (plan.episodes, "episode"), (plan.steps, "step")
         budget = " or ".join(text.count(limit, unit) for limit, unit in limits if limit)
+        budget = "at most " * bool(plan.stable) + budget
         runs = f"{text.count(len(ranking), 'agent')} × {text.count(len(self.seeds), 'seed')}"
         facts = [("Runs", f"{runs}, of {budget} each"), *self.troubles()]
         return text.report(f"Study on {self.problem!r}", facts, text.table(rows))

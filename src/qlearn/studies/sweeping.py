@@ -1,6 +1,7 @@
 """`sweep`: train several agents from many seeds."""
 
 import dataclasses
+import functools
 import numbers
 from collections.abc import Iterable
 from typing import Any
@@ -11,12 +12,17 @@ from qlearn import checks
 from qlearn.engine.arrays import Ints
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike
+from qlearn.games.lineup import Lineup
+from qlearn.games.training import game_budget
 from qlearn.learning.training import require_an_answer
+from qlearn.problems.game import Game
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.studies import gpu
 from qlearn.studies.conducting import Means
 from qlearn.studies.entrants import Agents, Grid, entrants_of
+from qlearn.studies.game_study import GameStudy
+from qlearn.studies.matches import GamePlan
 from qlearn.studies.plan import CPU, CUDA, CURVES, SUMMARIES, Plan
 from qlearn.studies.study import Study, carry_out
 from qlearn.studies.workers import require_executor
@@ -27,12 +33,13 @@ MOST_CURVE_BYTES = 2**29
 
 
 def sweep(
-    problem: Problem,
-    agents: Agents,
+    problem: Problem | Game,
+    agents: Agents | Iterable[Any],
     *,
     seeds: int | Iterable[int],
     steps: int | None = None,
     episodes: int | None = None,
+    stable: int | None = None,
     grid: Grid | None = None,
     checkpoints: int = 0,
     keep: str | None = None,
@@ -53,19 +60,32 @@ def sweep(
     device: "cuda" for an NVIDIA GPU.
     store: a folder that keeps finished runs, so that the same call can finish the rest.
 
+    For a `Game`, each of the agents may be a list of players, and `stable` is as in `train`.
+
     Ctrl-C returns the runs that have finished.
     """
-    require_problem(problem)
-    entrants, seed_list = entrants_of(agents, grid), checked_seeds(seeds)
-    plan = Plan(
-        problem,
-        checks.optional_whole("steps", steps),
-        checks.optional_whole("episodes", episodes),
-        _one_of("keep", keep or CURVES, CURVES, SUMMARIES),
+    seed_list, kept = checked_seeds(seeds), _one_of("keep", keep or CURVES, CURVES, SUMMARIES)
+    checkpoints, device = (
         checks.whole("checkpoints", checkpoints, 0),
         _one_of("device", device, CPU, CUDA),
     )
-    _require_feasible(plan)
+    plan: Plan
+    if isinstance(problem, Game):
+        if checkpoints or device != CPU:
+            raise QlearnError("A game runs on the CPU, and has no one optimum for checkpoints.")
+        steps, stable = game_budget(steps, episodes, stable)
+        entrants = entrants_of(agents, grid, functools.partial(Lineup.of, game=problem))
+        plan = GamePlan(problem, steps, None, kept, 0, device, stable)
+    else:
+        if stable is not None:
+            raise QlearnError("stable is for a Game. Other runs are compared at equal effort.")
+        steps, episodes = (
+            checks.optional_whole("steps", steps),
+            checks.optional_whole("episodes", episodes),
+        )
+        plan = Plan(require_problem(problem), steps, episodes, kept, checkpoints, device)
+        entrants = entrants_of(agents, grid)
+        _require_feasible(plan)
     if keep is None and 16 * plan.points * len(entrants) * len(seed_list) > MOST_CURVE_BYTES:
         plan = dataclasses.replace(plan, keep=SUMMARIES)
 
@@ -76,7 +96,9 @@ def sweep(
         raise QlearnError(f"Give {given[0]} or {given[1]}, not both.")
     if device == CUDA:
         gpu.require_support(plan, (entrant.agent for entrant in entrants))
-    return carry_out(plan, entrants, seed_list, means)
+    return carry_out(
+        GameStudy if isinstance(plan, GamePlan) else Study, plan, entrants, seed_list, means
+    )
 
 
 def _one_of(name: str, value: object, *choices: str) -> str:

@@ -44,7 +44,7 @@ def serve(request, action, row_address, new_address, reward_address, generator):
 
 
 @intrinsic
-def _as_generator(typing_context: Any, address: Any) -> Any:
+def as_generator(typing_context: Any, address: Any) -> Any:
     """Numba's Generator, from the address of NumPy's `bitgen_t`: a state and three functions."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -180,7 +180,7 @@ def _compile(names: dict[str, Any], python_reset: Any, actions: Sequence[Any]) -
         write_start="\n        ".join(shape.writing("start")),
         write_state="\n    ".join(shape.writing("state")),
     )
-    serve = from_source(source, "serve", names | {"as_generator": _as_generator})
+    serve = from_source(source, "serve", names | {"as_generator": as_generator})
 
     def guarded(request: int, action: int, row: int, new: int, reward: int, generator: int) -> Any:
         try:

@@ -1,0 +1,16 @@
+"""The repeated prisoner's dilemma."""
+
+import numpy as np
+
+from qlearn.problems.game import Game
+
+
+def prisoners_dilemma(
+    temptation: float = 5,
+    reward: float = 3,
+    punishment: float = 1,
+    sucker: float = 0,
+    memory: int = 1,
+) -> Game:
+    first = np.array([[reward, sucker], [temptation, punishment]])
+    return Game([first, first.T], [("cooperate", "defect")] * 2, gamma=0.95, memory=memory)

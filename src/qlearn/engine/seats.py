@@ -1,0 +1,132 @@
+"""Several players who move at once, each on the one learning step.
+
+A state is the latest joint moves, read as the digits of one number.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qlearn.engine.arrays import Floats, Ints, Records, at, wide
+from qlearn.engine.compiler import kernel, part
+from qlearn.engine.outlook import NO_ACTION
+from qlearn.engine.randomness import Stream
+from qlearn.engine.rule import Transition
+from qlearn.engine.step import Mind
+
+STOOD, CHANGED, NEEDS_PYTHON = 0, 1, 2
+"""Flags from a period of learning."""
+
+MATCH = np.dtype([("state", "i8"), ("steps", "i8"), ("unchanged", "i8")])
+
+
+@part
+class Learning(NamedTuple):
+    mind: Mind
+    position: Records
+    """Its action is the one that Sarsa is bound to take next, or NO_ACTION."""
+    greedy: Ints
+    """By state, as it was last seen."""
+    spreads: bool
+    """Whether to look at all states, as replay, traces and features move more than the latest."""
+
+    def pick_move(self, state: int) -> int:
+        promised = wide(self.position[0]["action"])
+        return self.mind.act(state) if promised == NO_ACTION else promised
+
+    def take_in(self, step: Transition) -> int:
+        _, _, new, promised = self.mind.learn(step, NO_ACTION)
+        now = self.position[0]
+        now["action"] = promised
+        if not math.isfinite(new):
+            now["diverged"] = True
+        flags = self.note_greedy(step.state)
+        for state in range(len(self.greedy) * self.spreads):
+            flags |= self.note_greedy(state)
+        return flags | NEEDS_PYTHON * (now["diverged"] or not self.mind.memory.has_room())
+
+    def note_greedy(self, state: int) -> int:
+        best = self.mind.rule.values.look(state).first_best
+        if best == self.greedy[at(state)]:
+            return STOOD
+        self.greedy[at(state)] = best
+        return CHANGED
+
+
+@part
+class Fixed(NamedTuple):
+    cumulative: Floats
+    """States × actions: the chance of this action or an earlier one."""
+    rng: Stream
+
+    def pick_move(self, state: int) -> int:
+        draw, action = self.rng.uniform(), 0
+        for earlier in range(self.cumulative.shape[1] - 1):
+            action += draw >= self.cumulative[at(state), earlier]
+        return action
+
+    def take_in(self, step: Transition) -> int:
+        return STOOD
+
+
+@part
+class Seat(NamedTuple):
+    """A player, and the seats after it."""
+
+    player: Learning | Fixed
+    stride: int
+    """What its action is worth as a digit of the joint move."""
+    payoffs: Floats
+    """By joint move."""
+    move: Ints
+    total: Floats
+    later: "Seat | NoSeat"
+
+    def joint_move(self, state: int) -> int:
+        self.move[0] = action = self.player.pick_move(state)
+        return action * self.stride + self.later.joint_move(state)
+
+    def pay(self, state: int, joint: int, next_state: int) -> int:
+        reward = float(self.payoffs[at(joint)])
+        self.total[0] += reward
+        flags = self.player.take_in(
+            Transition(state, wide(self.move[0]), reward, next_state, False)
+        )
+        return flags | self.later.pay(state, joint, next_state)
+
+
+@part
+class NoSeat(NamedTuple):
+    unused: bool = False
+
+    def joint_move(self, state: int) -> int:
+        return 0
+
+    def pay(self, state: int, joint: int, next_state: int) -> int:
+        return STOOD
+
+
+@kernel
+def play_periods(
+    seats: Any, match: Records, joints: int, states: int, steps: int, stable: int
+) -> None:
+    """Up to `steps` periods, or until no greedy policy has changed for `stable` of them."""
+    now = match[0]
+    state, unchanged, taken = wide(now["state"]), wide(now["unchanged"]), 0
+    while taken < steps and unchanged < stable:
+        joint = seats.joint_move(state)
+        next_state = joint if states == joints else (state * joints + joint) % states
+        flags = seats.pay(state, joint, next_state)
+        state, taken = next_state, taken + 1
+        unchanged = 0 if flags & CHANGED else unchanged + 1
+        if flags & NEEDS_PYTHON:
+            break
+    now["state"], now["unchanged"] = state, unchanged
+    now["steps"] += taken
+
+
+@kernel
+def open_every_state(life: Any) -> None:
+    for state in range(len(life.legal)):
+        life.meet(state)

@@ -1,0 +1,85 @@
+"""Who sits in each seat of a game."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from qlearn.errors import QlearnError
+from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.memories import Memory
+from qlearn.problems.game import Game
+
+Player = Agent | Callable[[Any], Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Lineup:
+    """To a sweep it looks like one agent, whose settings are those of all its learners."""
+
+    players: tuple[Player, ...]
+
+    @classmethod
+    def of(cls, given: Any, game: Game) -> "Lineup":
+        """One agent plays every seat, each with values of its own."""
+        if not isinstance(given, list | tuple):
+            return cls((QLearning() if given is None else require_agent(given),) * game.players)
+        if len(given) != game.players:
+            raise QlearnError(
+                f"{game.name} has {game.players} players, and {len(given)} were given."
+            )
+        return cls(
+            tuple(x if callable(x) and not isinstance(x, type) else require_agent(x) for x in given)
+        )
+
+    @property
+    def learners(self) -> list[Agent]:
+        return [player for player in self.players if isinstance(player, Agent)]
+
+    @property
+    def _alike(self) -> bool:
+        return len(self.learners) == len(self.players) and len(set(self.learners)) == 1
+
+    @property
+    def title(self) -> str:
+        titles = (
+            x.title if isinstance(x, Agent) else getattr(x, "__name__", "policy")
+            for x in self.players
+        )
+        return self.learners[0].title if self._alike else " v ".join(titles)
+
+    @property
+    def memory(self) -> Memory | None:
+        return next((agent.memory for agent in self.learners if agent.memory), None)
+
+    def settings(self) -> dict[str, Any]:
+        return {"players": self.players}
+
+    def chosen_settings(self) -> dict[str, Any]:
+        """Those in which the learners agree."""
+        first, *others = [agent.chosen_settings() for agent in self.learners] or [{}]
+        return {
+            name: x
+            for name, x in first.items()
+            if all(repr(own.get(name)) == repr(x) for own in others)
+        }
+
+    def all_settings(self) -> dict[str, Any]:
+        return {
+            name: x for agent in self.learners[::-1] for name, x in agent.all_settings().items()
+        }
+
+    def varied(self, **settings: Any) -> "Lineup":
+        def own(agent: Agent) -> Agent:
+            return agent.varied(
+                **{name: x for name, x in settings.items() if name in agent.all_settings()}
+            )
+
+        return Lineup(tuple(own(x) if isinstance(x, Agent) else x for x in self.players))
+
+    def __repr__(self) -> str:
+        if self._alike:
+            return repr(self.players[0])
+        return " v ".join(
+            repr(x) if isinstance(x, Agent) else getattr(x, "__name__", "policy")
+            for x in self.players
+        )

@@ -1,0 +1,71 @@
+"""Running a piece of a study of a game."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qlearn.engine import ledger as ledgers
+from qlearn.engine.arrays import Floats
+from qlearn.errors import DivergenceError
+from qlearn.games.match import STABLE, Match
+from qlearn.games.result import GameRun
+from qlearn.learning.trainer import INTERRUPTED
+from qlearn.studies.plan import Piece, Plan
+
+_POINTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class GamePlan(Plan):
+    """A run's `values` are: whether it became stable, its cycle's length, each player's payoff in
+    greedy play, and the mean of those."""
+
+    problem: Any
+
+    @property
+    def value_count(self) -> int:
+        return int(self.problem.players + 3)
+
+    @property
+    def width(self) -> int:
+        return -(-self.span // _POINTS)
+
+
+def run_matches(
+    plan: GamePlan, piece: Piece, values: Floats, cancelled: threading.Event
+) -> ledgers.Ledger:
+    ledger, lineup = plan.ledger(len(piece.seeds)), piece.agent
+    ledger.mean_returns[:] = ledger.mean_lengths[:] = np.nan
+    for row, seed in enumerate(piece.seeds.tolist()):
+        match, summary = Match(plan.problem, lineup, seed, plan.stable), ledger.summaries[row]  # type: ignore[arg-type]
+        try:
+            if (stopped := _play(plan, match, ledger.mean_returns[row], cancelled)) == INTERRUPTED:
+                break
+        except DivergenceError:
+            summary["steps"], summary["stopped"] = match.steps, ledgers.DIVERGED
+            summary["mean_return"] = summary["final_return"] = summary["reward_per_step"] = np.nan
+            continue
+        run = GameRun(match, stopped)
+        values[row] = (
+            stopped == STABLE,
+            len(run.cycle or ()) or np.nan,
+            *run.payoffs,
+            run.payoffs.mean(),
+        )
+        summary["steps"], summary["stopped"] = match.steps, ledgers.BUDGET
+        summary["mean_return"] = summary["final_return"] = np.nan
+        summary["reward_per_step"] = run.earned.mean()
+    return ledger
+
+
+def _play(plan: GamePlan, match: Match, curve: Floats, cancelled: threading.Event) -> str:
+    for point, time in enumerate(plan.point_times().tolist()):
+        steps, total = match.steps, match.totals.mean()
+        if (stopped := match.run(time, None, cancelled)) == INTERRUPTED:
+            break
+        curve[point] = (match.totals.mean() - total) / (match.steps - steps)
+        if stopped == STABLE:
+            break
+    return stopped
