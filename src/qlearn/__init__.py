@@ -1,4 +1,4 @@
-"""Tabular reinforcement learning and exact solvers, at the speed of C."""
+"""Tabular and linear reinforcement learning and exact solvers, at the speed of C."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from qlearn.planning.evaluation import Evaluation as Evaluation
     from qlearn.planning.evaluation import evaluate as evaluate
     from qlearn.planning.solution import Solution as Solution
-    from qlearn.planning.solving import solve as solve
+    from qlearn.planning.solution import solve as solve
     from qlearn.playing import play as play
     from qlearn.policies.policy import Policy as Policy
     from qlearn.problems.game import Game as Game
@@ -79,8 +79,7 @@ _EXPORTS = {
     "searching.search": ["search"],
     "offline.result": ["Fit"],
     "planning.evaluation": ["Evaluation", "evaluate"],
-    "planning.solution": ["Solution"],
-    "planning.solving": ["solve"],
+    "planning.solution": ["Solution", "solve"],
     "policies.policy": ["Policy"],
     "problems.mdp": ["MDP"],
     "problems.problem": ["Problem"],

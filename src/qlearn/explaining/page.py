@@ -133,6 +133,11 @@ def _runs(
     agents = tuple(map(require_agent, agents))
     if len(agents) > MAX_AGENTS:
         raise QlearnError(f"A page holds at most {MAX_AGENTS} agents, not {len(agents)}.")
+    if any(agent.target or agent.explore for agent in agents):
+        raise QlearnError(
+            "A page spells out each target and the chance of each action, and cannot do that for a "
+            "function of your own. A Learner's observe returns each of its updates."
+        )
     steps = checks.optional_whole("steps", steps)
     episodes = checks.optional_whole("episodes", episodes)
     if steps is None and episodes is None:

@@ -70,17 +70,22 @@ class Solution(PolicyPlots):
 def solve(
     problem: Problem, *, tolerance: float = 1e-6, epsilon: float = 0.0, horizon: int | None = None
 ) -> Solution:
-    """The optimal policy of a problem with a model.
+    """The optimal policy of a problem with a model; for two players, perfect play.
 
     `epsilon` gives the best ε-greedy policy's values, which Sarsa converges to. `horizon=k` gives
     the depth-k values, and a policy for each number of steps left.
     """
-    if not isinstance(require_problem(problem), MDP):
+    tolerance = checks.number("tolerance", tolerance, 0, above=True)
+    if require_problem(problem).takes_turns:
+        from qlearn.planning.minimax import solve_game
+
+        if epsilon or horizon:
+            raise QlearnError("For epsilon or a horizon, solve game.against(opponent).")
+        return solve_game(problem, tolerance)
+    if not isinstance(problem, MDP):
         raise QlearnError(
             f"{problem.name} can only be sampled, so it cannot be solved exactly. Use train."
         )
-    assert isinstance(problem, MDP)
-    tolerance = checks.number("tolerance", tolerance, 0, above=True)
     epsilon = checks.number("epsilon", epsilon, 0, 1)
     plain, gamma, stages = model_of(problem), problem.gamma, {}
     model = exploring(plain, epsilon)
