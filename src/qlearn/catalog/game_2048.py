@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.tuple import tuple_setitem
 
 from qlearn.engine.arrays import Ints
 from qlearn.errors import QlearnError
@@ -18,7 +18,6 @@ LARGEST = 15
 """Two tiles of 32,768 do not merge, so that a cell has 16 values."""
 
 Board = tuple[int, ...]
-_EMPTY: Board = (0,) * 16
 
 
 @functools.cache
@@ -47,46 +46,82 @@ def _slides() -> Ints:
     return table
 
 
-@numba.njit(cache=True, forceinline=True)  # type: ignore[untyped-decorator]
-def _slide(board: Board, direction: int, slides: Ints) -> tuple[Board, int, bool]:
-    """The new board, the points scored, and whether anything moved."""
-    new, points, moved, bits = board, 0, False, 0
-    for tile in board:
-        bits |= tile
-    if bits & ~LARGEST:
+# Inside, a board is one word of sixteen four-bit digits, with the first cell lowest.
+_compiled: Any = numba.njit(cache=True, forceinline=True)
+
+
+@_compiled
+def _packed(board: Board) -> int:
+    a, b, c, d, e, f, g, h, i, j, k, m, n, o, p, q = board
+    if (a | b | c | d | e | f | g | h | i | j | k | m | n | o | p | q) & ~LARGEST:
         raise QlearnError("A cell of 2048 is 0 if empty, or n for the tile 2ⁿ, up to 15.")
-    for line in range(4):
-        first = (line, 4 * line + 3, 12 + line, 4 * line)[direction]
-        stride = (4, -1, -4, 1)[direction]
-        digits = 0
-        for place in range(4):
-            digits |= board[first + place * stride] << 4 * place
-        slid = int(np.int64(slides[np.uint64(digits)]))
-        for place in range(4):
-            new = tuple_setitem(new, first + place * stride, slid >> 4 * place & 15)
-        points += slid >> 16 << 2
-        moved |= slid & 0xFFFF != digits
-    return new, points, moved
+    top = a | b << 4 | c << 8 | d << 12 | e << 16 | f << 20 | g << 24 | h << 28
+    return top | (i | j << 4 | k << 8 | m << 12 | n << 16 | o << 20 | p << 24 | q << 28) << 32
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
-def _with_new_tile(board: Board, position: float, kind: float) -> tuple[Board, bool]:
-    """Also whether the game is then over."""
-    empty = 0
-    for tile in board:
-        empty += tile == 0
-    remaining, chosen = int(position * empty), 0
-    for tile in board:
-        remaining -= tile == 0
-        chosen += remaining >= 0
-    board = tuple_setitem(board, min(chosen, 15), 1 if kind < 0.9 else 2)
-    if empty > 1:
-        return board, False
-    for cell in range(16):
-        beside = cell % 4 < 3 and board[cell] == board[cell + 1]
-        if board[cell] < LARGEST and (beside or (cell < 12 and board[cell] == board[cell + 4])):
-            return board, False
-    return board, True
+@_compiled
+def _row(word: int) -> Board:
+    return word & 15, word >> 4 & 15, word >> 8 & 15, word >> 12 & 15
+
+
+@_compiled
+def _unpacked(word: int) -> Board:
+    board: Board = _row(word) + _row(word >> 16) + _row(word >> 32) + _row(word >> 48)
+    return board
+
+
+@_compiled
+def _swapped(word: int, mask: int, distance: int) -> int:
+    """The masked bits change places with those so far above them."""
+    difference = (word ^ word >> distance) & mask
+    return word ^ difference ^ difference << distance
+
+
+@_compiled
+def _mirrored(word: int) -> Any:
+    return _swapped(_swapped(word, 0x0F0F0F0F0F0F0F0F, 4), 0x00FF00FF00FF00FF, 8)
+
+
+@_compiled
+def _transposed(word: int) -> Any:
+    return _swapped(_swapped(word, 0x0000F0F00000F0F0, 12), 0x00000000FF00FF00, 24)
+
+
+@_compiled
+def _slide(word: int, direction: int, slides: Ints) -> tuple[int, int]:
+    """The new board, and the points scored."""
+    vertical, backward = direction in (UP, DOWN), direction in (RIGHT, DOWN)
+    word = _transposed(word) if vertical else word
+    word = _mirrored(word) if backward else word
+    new, points = 0, 0
+    for shift in range(0, 64, 16):
+        slid = int(np.int64(slides[np.uint64(word >> shift & 0xFFFF)]))
+        new, points = new | (slid & 0xFFFF) << shift, points + (slid >> 16 << 2)
+    new = _mirrored(new) if backward else new
+    return _transposed(new) if vertical else new, points
+
+
+@_compiled
+def _empty_cells(word: int) -> int:
+    """The lowest bit of each."""
+    filled = word | word >> 2
+    return ~(filled | filled >> 1) & 0x1111111111111111
+
+
+@_compiled
+def _with_new_tile(word: int, position: float, kind: float) -> int:
+    empty = _empty_cells(word)
+    count = 16 if word == 0 else empty * 0x1111111111111111 >> 60 & 15  # sums the digits
+    for _ in range(int(position * count)):
+        empty &= empty - 1
+    return int(word | (empty & -empty) * (1 if kind < 0.9 else 2))
+
+
+@_compiled
+def _is_stuck(word: int, slides: Ints) -> bool:
+    if _empty_cells(word):
+        return False
+    return bool(_slide(word, UP, slides)[0] == word == _slide(word, LEFT, slides)[0])
 
 
 def _draw(board: Board) -> str:
@@ -99,22 +134,22 @@ def game_2048(tuples: Sequence[Sequence[int]] = TUPLES) -> Simulator:
     features are the `tuples` of cells, each in the board's eight symmetries."""
     slides = _slides()
 
-    def reset(rng: np.random.Generator) -> Board:
-        board, _ = _with_new_tile(_EMPTY, rng.random(), rng.random())
-        board, _ = _with_new_tile(board, rng.random(), rng.random())
-        return board  # type: ignore[no-any-return]
+    def reset(rng: np.random.Generator) -> Any:
+        word = _with_new_tile(0, rng.random(), rng.random())
+        return _unpacked(_with_new_tile(word, rng.random(), rng.random()))
 
     def legal(board: Board, direction: int) -> bool:
-        return bool(_slide(board, direction, slides)[2])
+        word = _packed(board)
+        return bool(_slide(word, direction, slides)[0] != word)
 
     def after(board: Board, direction: int) -> tuple[Board, int]:
-        new, points, _ = _slide(board, direction, slides)
-        return new, points
+        word, points = _slide(_packed(board), direction, slides)
+        return _unpacked(word), points
 
     def step(board: Board, direction: int, rng: np.random.Generator) -> tuple[Board, int, bool]:
-        new, points = after(board, direction)
-        new, over = _with_new_tile(new, rng.random(), rng.random())
-        return new, points, over
+        word, points = _slide(_packed(board), direction, slides)
+        word = _with_new_tile(word, rng.random(), rng.random())
+        return _unpacked(word), points, _is_stuck(word, slides)
 
     features = NTuples(tuples, LARGEST + 1, "square")
     return Simulator(

@@ -75,10 +75,7 @@ def unpack(typing_context: Any, address: Any, kind: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         layout = context.get_value_type(kind.instance_type)
-        value = builder.load(builder.inttoptr(arguments[0], layout.as_pointer()), typ=layout)
-        if context.enable_nrt:
-            context.nrt.incref(builder, kind.instance_type, value)
-        return value
+        return builder.load(builder.inttoptr(arguments[0], layout.as_pointer()), typ=layout)
 
     return kind.instance_type(address, kind), generate
 

@@ -49,18 +49,9 @@ class Encoder(NamedTuple):
     far_weights: Ints
     """The address of single-precision weights that are too many for the cache, or 0."""
 
-    def open_pair(self, state: int, action: int, known: float) -> None:
-        """Begin a pair, which is illegal if `known` says so."""
-        rows, pair = self.rows, state * self.rows.actions + action
-        rows.known[at(pair)] = known
-        rows.spans[at(pair if rows.per_action else state)]["count"] = 0
-
-    def enter(self, state: int, action: int, cell: int, amount: float) -> None:
-        rows = self.rows
-        span = rows.spans[at(state * rows.actions + action if rows.per_action else state)]
-        entry = at(span["start"] + span["count"])
-        rows.cells[entry], rows.amounts[entry] = cell, amount
-        span["count"] += amount != 0.0
+    def clear_row(self, state: int) -> None:
+        """For a state whose actions are all legal and share one row."""
+        self.rows.spans[at(state)]["count"] = 0
 
     def finish(self, state: int) -> bool:
         """Add the blocks' features. False if one of them refused."""
@@ -83,11 +74,11 @@ class Encoder(NamedTuple):
             if count == REFUSED:
                 return False
             first = block["first"] + shift
-            for entry in range(start, start + count):
+            for entry in range(start, start + count * (first != 0 or stride != 1)):
                 rows.cells[at(entry)] = first + rows.cell(entry) * stride
-            if self.far_weights[0] != 0:
-                for entry in range(start, start + count):
-                    prefetch(self.far_weights[0] + 4 * rows.cell(entry))
+            far_weights = wide(self.far_weights[0])
+            for entry in range(start, start + count * (far_weights != 0)):
+                prefetch(far_weights + 4 * rows.cell(entry))
             if block["binary"] and len(rows.amounts) > 0:
                 for entry in range(start, start + count):
                     rows.amounts[at(entry)] = 1.0
@@ -106,7 +97,7 @@ def finish_at(address: int, kind: Any, state: int, afresh: bool) -> Any:
     """For Python, which has written the points. `afresh` if that is all that it wrote."""
     encoder = unpack(address, kind)
     if afresh:
-        encoder.open_pair(state, 0, 0.0)
+        encoder.clear_row(state)
     return encoder.points_are_finite() and encoder.finish(state)
 
 
@@ -116,7 +107,7 @@ def encode_points(encoder: Encoder, points: Floats) -> int:
     for state in range(len(points)):
         for place in range(points.shape[1]):
             encoder.points[0, place] = points[state, place]
-        encoder.open_pair(state, 0, 0.0)
+        encoder.clear_row(state)
         if not encoder.finish(state):
             return state
     return len(points)

@@ -1,6 +1,5 @@
 """The loop that sets a mind in a world, and keeps the figures of its episodes."""
 
-import math
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -32,6 +31,9 @@ POSITION = np.dtype(
     ],
     align=True,
 )
+
+LARGEST_ERROR = 1e300
+"""Beyond this the values are about to overflow. Testing the error spares reading them again."""
 
 SPARE_ROWS = 4
 """A table that grows keeps this many rows free, for the states met before the next pause."""
@@ -97,8 +99,8 @@ class Life(NamedTuple):
         now = self.position[0]
         truncated |= now["length"] + 1 >= now["max_steps"]
         step = Transition(now["state"], now["action"], reward, next_state, terminated)
-        _, _, new, action = self.absorb(step, truncated, NO_ACTION)
-        if not math.isfinite(new):
+        old, target, _, action = self.absorb(step, truncated, NO_ACTION)
+        if not abs(target - old) < LARGEST_ERROR:
             now["diverged"] = True
             return PAUSE
         pause = now["crowded"] or not self.mind.memory.has_room()

@@ -14,8 +14,8 @@ from qlearn.engine.simulation import NO, RAISED, RESET, STEP, YES, Caller
 class FeatureWorld(NamedTuple):
     caller: Caller
     describer: int
-    """The address of the user's part of the encoding, which takes a state, `encoder` and a slot."""
-    encoder_address: int
+    """The address of the user's part of the encoding, which takes a state, `places` and a slot."""
+    places: Ints
     encoder: Encoder
     words: Ints
     """Two states: an even slot's, then an odd one's."""
@@ -43,7 +43,7 @@ class FeatureWorld(NamedTuple):
         result = self.caller.ask(request, action, self.words_of(state), self.words_of(following))
         if result != NO:
             return 0 if result == YES else FAILED, result == YES
-        where = self.words_of(following), self.encoder_address, following
+        where = self.words_of(following), address_in(self.places, 0), following
         if call_at(self.describer, where) == RAISED or not self.encoder.finish(following):
             return FAILED, False
         self.latest[0] = following

@@ -107,6 +107,9 @@ class Linear(NamedTuple):
         self.forget_views()
         change *= self.scaling.factor(self.rows, state, action)
         start, stop, shift = self.rows.active(state, action)
+        if len(self.scaling.largest_amounts) == 0:
+            self.rows.add_to(state, action, self.weights[side], change)
+            return
         for entry in range(start, stop):
             self.shift_weight(self.rows.cell(entry) + shift, side, change * self.rows.amount(entry))
 

@@ -45,13 +45,21 @@ class FeatureRows(NamedTuple):
         if total == ILLEGAL:
             return total
         start, stop, shift = self.active(state, action)
-        if len(self.amounts) == 0:
-            for entry in range(start, stop):
-                total += weights[at(shift + self.cell(entry))]
-        else:
-            for entry in range(start, stop):
-                total += self.amounts[at(entry)] * weights[at(shift + self.cell(entry))]
-        return total
+        # Four sums at once, because each addition must wait for the one before it.
+        second, third, fourth = 0.0, 0.0, 0.0
+        while start + 4 <= stop:
+            total += self.term(start, shift, weights)
+            second += self.term(start + 1, shift, weights)
+            third += self.term(start + 2, shift, weights)
+            fourth += self.term(start + 3, shift, weights)
+            start += 4
+        while start < stop:
+            total, start = total + self.term(start, shift, weights), start + 1
+        return (total + second) + (third + fourth)
+
+    def term(self, entry: int, shift: int, weights: Floats) -> float:
+        weight = float(np.float64(weights[at(shift + self.cell(entry))]))
+        return weight * self.amounts[at(entry)] if len(self.amounts) > 0 else weight
 
     def add_to(self, state: int, action: int, weights: Floats, times: float) -> None:
         """Add the pair's features, so many times, to the weights."""

@@ -3,13 +3,13 @@
 A state is the latest joint moves, read as the digits of one number.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qlearn.engine.arrays import Floats, Ints, Records, at, wide
 from qlearn.engine.compiler import kernel, part
+from qlearn.engine.episodes import LARGEST_ERROR
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import Stream
 from qlearn.engine.rule import Transition
@@ -32,14 +32,17 @@ class Learning(NamedTuple):
     """Whether to look at all states, as replay, traces and features move more than the latest."""
 
     def pick_move(self, state: int) -> int:
-        promised = wide(self.position[0]["action"])
+        promised = (
+            wide(self.position[0]["action"]) if self.mind.rule.target.needs_action() else NO_ACTION
+        )
         return self.mind.act(state) if promised == NO_ACTION else promised
 
     def take_in(self, step: Transition) -> int:
-        _, _, new, promised = self.mind.learn(step, NO_ACTION)
+        old, target, _, promised = self.mind.learn(step, NO_ACTION)
         now = self.position[0]
-        now["action"] = promised
-        if not math.isfinite(new):
+        if self.mind.rule.target.needs_action():
+            now["action"] = promised
+        if not abs(target - old) < LARGEST_ERROR:
             now["diverged"] = True
         flags = self.note_greedy(step.state)
         for state in range(len(self.greedy) * self.spreads):
@@ -79,46 +82,39 @@ class Seat(NamedTuple):
     """What its action is worth as a digit of the joint move."""
     payoffs: Floats
     """By joint move."""
-    move: Ints
-    total: Floats
     later: "Seat | NoSeat"
 
-    def joint_move(self, state: int) -> int:
-        self.move[0] = action = self.player.pick_move(state)
-        return action * self.stride + self.later.joint_move(state)
-
-    def pay(self, state: int, joint: int, next_state: int) -> int:
-        reward = float(self.payoffs[at(joint)])
-        self.total[0] += reward
-        flags = self.player.take_in(
-            Transition(state, wide(self.move[0]), reward, next_state, False)
-        )
-        return flags | self.later.pay(state, joint, next_state)
+    def play_period(self, state: int, joint: int, shifted: int) -> tuple[int, int]:
+        """Move, let the later seats move, and learn. `joint` holds the earlier seats' moves, and
+        the next state is `shifted` plus all of them. Returns the joint move, and the flags."""
+        action = self.player.pick_move(state)
+        joint, flags = self.later.play_period(state, joint + action * self.stride, shifted)
+        step = Transition(state, action, self.payoffs[at(joint)], max(shifted + joint, 0), False)
+        return joint, flags | self.player.take_in(step)
 
 
 @part
 class NoSeat(NamedTuple):
     unused: bool = False
 
-    def joint_move(self, state: int) -> int:
-        return 0
-
-    def pay(self, state: int, joint: int, next_state: int) -> int:
-        return STOOD
+    def play_period(self, state: int, joint: int, shifted: int) -> tuple[int, int]:
+        return joint, STOOD
 
 
 @kernel
 def play_periods(
-    seats: Any, match: Records, joints: int, states: int, steps: int, stable: int
+    seats: Any, match: Records, counts: Ints, states: int, steps: int, stable: int
 ) -> None:
-    """Up to `steps` periods, or until no greedy policy has changed for `stable` of them."""
-    now = match[0]
+    """Up to `steps` periods, or until no greedy policy has changed for `stable` of them.
+    `counts` tallies the joint moves."""
+    now, joints = match[0], len(counts)
     state, unchanged, taken = wide(now["state"]), wide(now["unchanged"]), 0
     while taken < steps and unchanged < stable:
-        joint = seats.joint_move(state)
-        next_state = joint if states == joints else (state * joints + joint) % states
-        flags = seats.pay(state, joint, next_state)
-        state, taken = next_state, taken + 1
+        # With no memory there is one state, which `max` brings every move back to.
+        shifted = 0 if states == joints else -joints if states == 1 else state * joints % states
+        joint, flags = seats.play_period(state, 0, shifted)
+        counts[at(joint)] += 1
+        state, taken = max(shifted + joint, 0), taken + 1
         unchanged = 0 if flags & CHANGED else unchanged + 1
         if flags & NEEDS_PYTHON:
             break

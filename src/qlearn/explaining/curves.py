@@ -12,7 +12,7 @@ from qlearn.learning.schedules import Decay, PerVisit
 from qlearn.learning.workspace import Workspace
 from qlearn.planning.exact import reachable
 from qlearn.planning.models import model_of
-from qlearn.planning.solving import solve
+from qlearn.planning.solution import solve
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 

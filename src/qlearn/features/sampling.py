@@ -19,7 +19,7 @@ from qlearn.problems.simulation import FAILED_STEP, TRIAL_FAILED, SimulatorStepp
 from qlearn.problems.simulator import Simulator
 from qlearn.problems.steppers import kept
 from qlearn.usercode.arithmetic import NotCompilableError
-from qlearn.usercode.describer import Describer, OwnFeatures, describer_for
+from qlearn.usercode.describer import Describer, OwnFeatures, describer_for, places_of
 
 _COMPARED_STEPS = 50
 _agreement: weakref.WeakKeyDictionary[Describer, bool] = weakref.WeakKeyDictionary()
@@ -73,13 +73,7 @@ class RingSampler(Sampler):
             )
         after = problem.after if basis.afterstates else None
         describer = describer_for(
-            adapter.shape,
-            problem.actions,
-            problem.legal,
-            after,
-            own,
-            sheet.dimensions,
-            sheet.packed.kind,
+            adapter.shape, problem.actions, problem.legal, after, own, sheet.dimensions
         )
         assert isinstance(self._stepper, SimulatorStepper)
         self._shape, self._randomness = adapter.shape, self._stepper.randomness
@@ -87,7 +81,7 @@ class RingSampler(Sampler):
         self._world = FeatureWorld(
             self._randomness.caller(adapter),
             describer.address,
-            sheet.packed.address,
+            places_of(sheet.encoder),
             sheet.encoder,
             np.zeros(2 * len(adapter.shape.kinds()), np.int64),
             np.zeros(1, np.int64),

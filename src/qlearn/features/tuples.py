@@ -8,7 +8,7 @@ import numpy as np
 
 from qlearn import checks
 from qlearn.checks import set_fields
-from qlearn.engine.blocks.tuples import TupleBlock
+from qlearn.engine.blocks.tuples import LANES, TupleBlock
 from qlearn.errors import QlearnError
 from qlearn.features.kinds import BuiltIn
 from qlearn.features.space import Space
@@ -74,13 +74,16 @@ class NTuples(BuiltIn):
         return len(self.tuples) * len(self._boards(space))
 
     def block(self, space: Space) -> TupleBlock:
-        boards = self._boards(space)
-        place_values = np.zeros((len(space.names), self.width(space)), np.int32)
-        for placement, (cells, board) in enumerate(itertools.product(self.tuples, boards)):
-            for digit, cell in enumerate(cells):
+        boards, cells, width = self._boards(space), len(space.names), self.width(space)
+        place_values = np.zeros((cells + 1, -(-width // LANES) * LANES), np.int32)
+        place_values[cells, :width] = np.repeat(self._firsts()[:-1], len(boards))
+        for placement, (own, board) in enumerate(itertools.product(self.tuples, boards)):
+            for digit, cell in enumerate(own):
                 place_values[board[cell], placement] += self.values**digit
-        firsts = np.repeat(self._firsts()[:-1], len(boards)).astype(np.int32)
-        return TupleBlock(firsts, place_values, self.values)
+        groups = np.ascontiguousarray(place_values.reshape(cells + 1, -1, LANES).swapaxes(0, 1))
+        return TupleBlock(
+            groups, width, self.values, np.ones(cells + 1, np.int32), np.zeros(LANES, np.int32)
+        )
 
     def name(self, space: Space, feature: int) -> str:
         number = int(np.searchsorted(self._firsts(), feature, side="right")) - 1

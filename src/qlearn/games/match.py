@@ -37,8 +37,7 @@ class Match:
             self._seat(number, player, seed * MAX_PLAYERS + number)
         self._record = np.zeros(1, seats.MATCH)
         self._record["state"] = int(stream(seed, WORLD).word[0]) % len(game.states)
-        self.totals = np.zeros(game.players)
-        self._moves = np.zeros(game.players, np.int64)
+        self._counts = np.zeros(game.joints, np.int64)
         self._seats, self._burst = self._linked(), 256
         self.workspaces = [x.workspace for x in self.trainers if x is not None]
 
@@ -66,19 +65,26 @@ class Match:
     def _linked(self) -> Any:
         later: Any = seats.NoSeat()
         for number in reversed(range(self.game.players)):
-            player, own = self._players[number], slice(number, number + 1)
+            player = self._players[number]
             if (trainer := self.trainers[number]) is not None:
                 player = player._replace(mind=trainer.workspace.life.mind)
             stride, payoffs = (
                 math.prod(self.game.shape[number + 1 :]),
                 self.game.payoffs[number].ravel(),
             )
-            later = seats.Seat(player, stride, payoffs, self._moves[own], self.totals[own], later)
+            later = seats.Seat(player, stride, payoffs, later)
         return later
 
     @property
     def steps(self) -> int:
         return int(self._record["steps"][0])
+
+    @property
+    def totals(self) -> Floats:
+        """Each player's payoffs so far."""
+        return np.asarray(
+            (self.game.payoffs.reshape(self.game.players, -1) * self._counts).sum(axis=1)
+        )
 
     @property
     def state(self) -> int:
@@ -114,7 +120,7 @@ class Match:
         guarded = any(workspace.may_call_back for workspace in self.workspaces)
         with uninterrupted() if guarded else contextlib.nullcontext():
             seats.play_periods(
-                self._seats, self._record, game.joints, len(game.states), steps, stable
+                self._seats, self._record, self._counts, len(game.states), steps, stable
             )
         self._burst = next_burst(self._burst, steps, time.perf_counter() - began)
         for workspace in self.workspaces:

@@ -13,7 +13,7 @@ RIDGES = 0.001, 0.03, 1.0, 30.0
 
 _RESTLESS_SHARE = 0.05
 _MOST_IMPROVEMENTS, _PATIENCE = 40, 6
-_STILL_SHARE, _SIMILAR_SHARE, _TIE = 0.001, 0.03, 1e-9
+_STILL_SHARE, _SIMILAR_SHARE, _TIE = 0.001, 0.15, 1e-9
 _MOST_SWEEPS, _SWEEP_TOLERANCE = 20_000, 1e-6
 
 
@@ -76,14 +76,14 @@ def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
     choices, changed, seen = np.full(len(looks), -1), 1.0, set()
     best, least_error, fewest_changed, progressed = np.zeros(0), math.inf, math.inf, 0
     for iteration in range(1, _MOST_IMPROVEMENTS + 1):
-        weights = equations.solve(
+        weights = equations.solve_quickly(
             sample.flows @ chosen, sample.flows @ known, nearly_as_before=changed < _SIMILAR_SHARE
         )
         q = action_values(sample, weights)
         greedy = q.argmax(axis=1)
         top = q[looks, greedy]
         switches = (choices < 0) | (top - q[looks, choices] > _TIE * np.abs(top).max())
-        choices, changed = np.where(switches, greedy, choices), float(arrivals @ switches)
+        choices, changed = np.where(switches, greedy, choices), float(arrivals[switches].sum())
         if changed <= _STILL_SHARE:
             return Improved(weights, ridge, iteration, True), changed
         if not (error := _bellman_error(sample, weights, top)) >= least_error:
@@ -102,13 +102,14 @@ def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
 
 def _bellman_error(sample: Sample, weights: Floats, top: Floats) -> float:
     targets = (sample.reward_totals + sample.gamma * (sample.flows @ top)) / sample.counts
-    return float(sample.counts @ np.square(targets - sample.features @ weights))
+    errors = targets - sample.features @ weights
+    return float((sample.counts * errors**2).sum())  # BLAS would wake its threads for this
 
 
 def value_iteration(sample: Sample, ridge: float | None) -> Improved:
     """Fitted Q-iteration. Next values are held to what the rewards allow, so it cannot diverge."""
     ridge = ridge or RIDGES[0]
-    factors = Factors(sample.correlations(sample.weighted()), ridge)
+    factors = Factors(sample.system(None), ridge)
     top, (low, high) = np.zeros(len(sample.encoded.legal)), sample.value_range
     sweeps = (
         _MOST_SWEEPS if sample.gamma == 1 else min(_MOST_SWEEPS, math.ceil(20 / (1 - sample.gamma)))

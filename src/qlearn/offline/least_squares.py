@@ -1,5 +1,6 @@
 """LSTD-Q: the weights at which the logged errors are uncorrelated with every feature."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -9,12 +10,14 @@ from scipy.sparse import linalg as sparse_linalg
 
 from qlearn import checks
 from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.products import SparseRows, add_product
+from qlearn.engine.threads import in_slices
 from qlearn.offline.encoded_log import EncodedLog
 from qlearn.offline.logs import CUT_OFF
 
-_LARGEST_DENSE = 3000
+_LARGEST_DENSE, _SMALLEST_ROUGH, _ROUGH_RIDGE = 3000, 500, 1e-8
 _DENSE_SHARE, _CHUNK_CELLS = 0.05, 2**22
-_RESIDUAL, _MOST_REUSES = 1e-8, 20
+_RESIDUAL, _MOST_REFINEMENTS = 1e-6, 10
 
 
 def value_range(rewards: Floats, ends: Bools, gamma: float) -> tuple[float, float]:
@@ -25,6 +28,12 @@ def value_range(rewards: Floats, ends: Bools, gamma: float) -> tuple[float, floa
         for extreme in (np.min, np.max)
     )
     return float(low), float(high)
+
+
+def _rows(matrix: Any) -> SparseRows:
+    return SparseRows(
+        matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
+    )
 
 
 class Sample:
@@ -52,22 +61,33 @@ class Sample:
         entries = np.ones(len(places)), (self.place_of_row[self.going_on], places)
         return sparse.csr_array(entries, shape=(len(self.taken), count))
 
+    @functools.cached_property
     def weighted(self) -> Any:
         return sparse.diags_array(self.counts) @ self.features
 
-    def correlations(self, other: Any) -> Any:
-        """Features × features, from `other`, which has a row for each taken pair."""
+    def system(self, ahead: Any | None, dtype: type = np.float64) -> Any:
+        """Φᵀ(Φ − γ Φ′), or with no Φ′ just ΦᵀΦ. It is sparse only if it is large."""
         pairs, size = self.features.shape
-        if other.nnz < _DENSE_SHARE * pairs * size:
+        terms = [(1.0, self.weighted)] + ([] if ahead is None else [(-self.gamma, ahead)])
+        is_sparse = terms[-1][1].nnz < _DENSE_SHARE * pairs * size
+        if is_sparse and size <= _LARGEST_DENSE:
+            total = np.zeros((size, size), dtype)
+            for times, right in terms:
+                work = self.features.nnz * right.nnz // pairs
+                in_slices(
+                    add_product, size, work, _rows(self.transposed), _rows(right), times, total
+                )
+            return total
+        right = self.weighted if ahead is None else self.weighted - self.gamma * ahead
+        if is_sparse:
             checks.fits_in_memory(
-                "The least-squares system", 12 * min(size**2, other.nnz * self.features.nnz / pairs)
+                "The least-squares system", 12 * min(size**2, right.nnz * self.features.nnz / pairs)
             )
-            product = self.transposed @ other
-            return product.toarray() if size <= _LARGEST_DENSE else product
+            return self.transposed @ right
         checks.fits_in_memory(f"Least squares on {size:,} features", 24 * size**2)
         step = max(1, _CHUNK_CELLS // size)
         chunks = (slice(first, first + step) for first in range(0, pairs, step))
-        return sum(self.features[x].toarray().T @ other[x].toarray() for x in chunks)
+        return sum(self.features[x].toarray().T @ right[x].toarray() for x in chunks)
 
     def implausible(self, weights: Floats) -> bool:
         """Whether the logged pairs' values lie far outside what the rewards could add up to. A few
@@ -94,49 +114,67 @@ class Factors:
     def solve(self, vector: Floats, transposed: bool = False) -> Floats:
         if self._sparse:
             return np.asarray(self._factors.solve(vector, "T" if transposed else "N"))
-        return np.asarray(
-            linalg.lu_solve(self._factors, vector, int(not transposed), check_finite=False)
-        )
+        size = np.abs(vector).max() or 1.0  # keeps it within the range of single precision
+        scaled = (vector / size).astype(self._factors[0].dtype)
+        solved = linalg.lu_solve(self._factors, scaled, int(not transposed), check_finite=False)
+        return np.asarray(solved * np.float64(size), float)
 
 
 class Equations:
-    """Solves Φᵀ(Φ − γ Φ′) w + ridge · w = Φᵀ r, for one Φ′ after another."""
+    """Solves Φᵀ(Φ − γ Φ′) w + ridge · w = Φᵀ r, for one Φ′ after another.
+
+    `ahead` is Φ′: for each taken pair, the total features of the pairs that follow it.
+    `known_ahead` totals their known rewards.
+    """
 
     def __init__(self, sample: Sample, ridge: float) -> None:
         self.sample, self.ridge = sample, ridge
-        self._weighted = sample.weighted()
         self.factors: Factors | None = None
-        self._weights, self._right = np.zeros((2, sample.features.shape[1]))
+        self._weights = np.zeros(sample.features.shape[1])
+        self._rough_will_do = len(self._weights) >= _SMALLEST_ROUGH
 
-    def solve(self, ahead: Any, known_ahead: Floats, *, nearly_as_before: bool = False) -> Floats:
-        """`ahead` is Φ′: for each taken pair, the total features of the pairs that follow it.
-        `known_ahead` totals their known rewards."""
+    def _right(self, known_ahead: Floats) -> Floats:
         sample = self.sample
-        self._right = sample.transposed @ (sample.reward_totals + sample.gamma * known_ahead)
-        differences = self._weighted - sample.gamma * ahead
-        weights = self._from_old_factors(differences) if nearly_as_before else None
-        if weights is None:
-            self.factors = Factors(sample.correlations(differences), self.ridge)
-            weights = self.factors.solve(self._right)
-        self._weights = weights
-        return weights
+        return np.asarray(sample.transposed @ (sample.reward_totals + sample.gamma * known_ahead))
 
-    def _from_old_factors(self, differences: Any) -> Floats | None:
-        """Factors of a similar matrix make GMRES converge in a few cheap steps."""
-        if (factors := self.factors) is None:
-            return None
-        shape, transposed = (len(self._right),) * 2, self.sample.transposed
-        system = sparse_linalg.LinearOperator(
-            shape,
-            lambda w: factors.solve(transposed @ (differences @ w) + self.ridge * w),
-            dtype=float,
-        )
-        weights, failed = sparse_linalg.gmres(
-            system,
-            factors.solve(self._right),
-            self._weights,
-            rtol=_RESIDUAL,
-            restart=_MOST_REUSES,
-            maxiter=1,
-        )
-        return None if failed else np.asarray(weights)
+    def solve(self, ahead: Any, known_ahead: Floats) -> Floats:
+        self.factors = Factors(self.sample.system(ahead), self.ridge)
+        self._weights = self.factors.solve(self._right(known_ahead))
+        return self._weights
+
+    def solve_quickly(self, ahead: Any, known_ahead: Floats, *, nearly_as_before: bool) -> Floats:
+        """Factoring takes most of the time. So it tries the last factors, and then factors in
+        single precision, either of which lets GMRES converge in a few cheap steps."""
+        right = self._right(known_ahead)
+        if self._rough_will_do:
+            if nearly_as_before and self._refine(ahead, right):
+                return self._weights
+            self.factors = Factors(
+                self.sample.system(ahead, np.float32), max(self.ridge, self._least_rough_ridge())
+            )
+            if self._refine(ahead, right):
+                return self._weights
+            self._rough_will_do = False
+        return self.solve(ahead, known_ahead)
+
+    def _least_rough_ridge(self) -> float:
+        """A smaller one would be lost in the rounding of single precision."""
+        return float(_ROUGH_RIDGE * self.sample.weighted.sum(axis=0).max())
+
+    def _refine(self, ahead: Any, right: Floats) -> bool:
+        """Flexible GMRES, as rounding makes the factors act a little differently each time."""
+        sample, factors = self.sample, self.factors
+        assert factors is not None
+
+        def times(weights: Floats) -> Floats:
+            errors = sample.weighted @ weights - sample.gamma * (ahead @ weights)
+            return np.asarray(sample.transposed @ errors + self.ridge * weights)
+
+        system, guess = (sparse_linalg.LinearOperator((len(right),) * 2, x, dtype=float) for x in (times, factors.solve))
+        with np.errstate(all="ignore"):
+            weights, failed = sparse_linalg.gcrotmk(
+                system, right, self._weights, rtol=_RESIDUAL, maxiter=2, M=guess, m=_MOST_REFINEMENTS, k=0
+            )
+        if not failed:
+            self._weights = weights
+        return not failed

@@ -10,28 +10,34 @@ import numpy as np
 from numba.core import types
 from numba.extending import overload, register_jitable
 
-from qlearn.engine.addresses import unpack
+from qlearn.engine.arrays import Ints
+from qlearn.engine.encoding import Encoder
 from qlearn.engine.outlook import ILLEGAL
 from qlearn.engine.simulation import RAISED
 from qlearn.usercode.adapter import action_table, compiled_once, from_source
 from qlearn.usercode.arithmetic import require
 from qlearn.usercode.packing import Shape
 
+# It writes through bare pointers: the encoder's arrays would be reference-counted at every use.
 _SOURCE = """
-def describe(row_address, encoder_address, slot):
+def describe(row_address, places_address, slot):
     row = carray(pointer_at(row_address, np.int64), {width})
-    encoder = unpack(encoder_address, ENCODER)
+    places = pointer_at(places_address, np.int64)
+    known = pointer_at(places[0] + 8 * {count} * slot, np.float64)
+    spans = pointer_at(places[1] + 16 * {rows} * slot, np.int64)
+    cells, amounts = pointer_at(places[2], np.int32), pointer_at(places[3], np.float64)
     state, any_legal = {read}, False
     for number in range({count}):
-        action = actions[number]
+        action, known[number] = actions[number], ILLEGAL
+        span = 2 * number * ({rows} > 1)
+        end = spans[span]
         if {legal}:
             any_legal = True
-            seen, known = {after}
-            require(abs(known) < np.inf)
-            encoder.open_pair(slot, number, np.float64(known))
+            seen, reward = {after}
+            require(abs(reward) < np.inf)
+            known[number] = np.float64(reward)
             {for_each_action}
-        else:
-            encoder.open_pair(slot, number, ILLEGAL)
+        spans[span + 1] = end - spans[span]
     {once}
     return YES if any_legal else RAISED
 """
@@ -49,71 +55,79 @@ class OwnFeatures(NamedTuple):
     shift: int
 
 
-def _write_point(points: Any, row: int, place: int, state: Any) -> Any:
+def _write_point(point: Any, length: int, place: int, state: Any) -> Any:
     """Lay the state's numbers out from `place` on, and return the place after them."""
 
 
 @overload(_write_point, strict=False, jit_options={"forceinline": True})
-def _select_point(points: Any, row: Any, place: Any, state: Any) -> Any:
-    def number(points: Any, row: int, place: int, state: Any) -> int:
-        require(place < points.shape[1] and math.isfinite(state))
-        points[row, place] = state
+def _select_point(point: Any, length: Any, place: Any, state: Any) -> Any:
+    def number(point: Any, length: int, place: int, state: Any) -> int:
+        require(place < length and math.isfinite(state))
+        point[place] = state
         return place + 1
 
-    def numbers(points: Any, row: int, place: int, state: Any) -> int:
-        require(place + len(state) <= points.shape[1])
-        for offset in range(len(state)):
-            require(math.isfinite(state[offset]))
-            points[row, np.uint64(place + offset)] = state[offset]
-        return place + len(state)
+    def numbers(point: Any, length: int, place: int, state: Any) -> Any:
+        for one in state:
+            place = _write_point(point, length, place, one)
+        return place
 
-    if not isinstance(state, types.BaseTuple | types.Array):
-        return number
-    if isinstance(getattr(state, "dtype", None), types.Number | types.Boolean):
-        return numbers
-    calls = "place"
-    for part in range(len(state)):
-        calls = f"write(points, row, {calls}, state[{part}])"
-    return eval(f"lambda points, row, place, state: {calls}", {"write": _write_point})
+    if not isinstance(state, types.BaseTuple):
+        return numbers if isinstance(state, types.Array) else number
+    calls = "".join(
+        f"    place = write(point, length, place, state[{n}])\n" for n in range(len(state))
+    )
+    return _defined(
+        f"def parts(point, length, place, state):\n{calls}    return place", write=_write_point
+    )
+
+
+def _defined(source: str, **names: Any) -> Any:
+    """A tuple's parts are taken one by one, in generated code: a loop over them is far slower."""
+    found: dict[str, Any] = {}
+    exec(source, names, found)
+    return found.popitem()[1]
 
 
 @register_jitable(forceinline=True)
-def _enter(encoder: Any, slot: int, action: int, own: Any, feature: int, amount: float) -> None:
-    size, _, first, stride, shift = own
+def _enter(cells: Any, amounts: Any, end: int, own: Any, feature: int, amount: float) -> int:
+    size, _, first, stride = own
     require(0 <= feature < size and abs(amount) < np.inf)
-    encoder.enter(slot, action, first + feature * stride + action * shift, np.float64(amount))
+    cells[end], amounts[end] = first + feature * stride, np.float64(amount)
+    return end + (amount != 0)
 
 
-def _enter_all(encoder: Any, slot: int, action: int, own: Any, result: Any) -> None:
-    """Enter what a user's function returned: every amount, or (features, amounts)."""
+def _enter_all(cells: Any, amounts: Any, end: int, own: Any, result: Any) -> Any:
+    """Enter what a user's function returned from `end` on, and return the new end."""
 
 
 @overload(_enter_all, strict=False, jit_options={"forceinline": True})
-def _select_entries(encoder: Any, slot: Any, action: Any, own: Any, result: Any) -> Any:
-    def dense(encoder: Any, slot: int, action: int, own: Any, result: Any) -> None:
+def _select_entries(cells: Any, amounts: Any, end: Any, own: Any, result: Any) -> Any:
+    def dense(cells: Any, amounts: Any, end: int, own: Any, result: Any) -> int:
         require(len(result) == own[0] == own[1])
         for feature in range(len(result)):
-            _enter(encoder, slot, action, own, feature, result[feature])
+            end = _enter(cells, amounts, end, own, feature, result[feature])
+        return end
 
-    def sparse(encoder: Any, slot: int, action: int, own: Any, result: Any) -> None:
-        features, amounts = result
-        require(len(features) == len(amounts) <= own[1])
+    def sparse(cells: Any, amounts: Any, end: int, own: Any, result: Any) -> int:
+        features, given = result
+        require(len(features) == len(given) <= own[1])
         for place in range(len(features)):
-            _enter(encoder, slot, action, own, features[place], amounts[place])
+            end = _enter(cells, amounts, end, own, features[place], given[place])
+        return end
 
-    def single(encoder: Any, slot: int, action: int, own: Any, result: Any) -> None:
-        require(own[0] == 1)
-        _enter(encoder, slot, action, own, 0, result)
-
-    if not isinstance(result, types.BaseTuple):
-        return single if isinstance(result, types.Number | types.Boolean) else dense
-    if not isinstance(result[0], types.Number | types.Boolean):
+    if isinstance(result, types.Number | types.Boolean):
+        parts = ["result"]
+    elif not isinstance(result, types.BaseTuple):
+        return dense
+    elif not isinstance(result[0], types.Number | types.Boolean):
         return sparse
-    floats = ", ".join(f"np.float64(result[{part}])" for part in range(len(result)))
-    source = (
-        f"lambda encoder, slot, action, own, result: dense(encoder, slot, action, own, ({floats},))"
+    else:
+        parts = [f"result[{n}]" for n in range(len(result))]
+    lines = [f"end = enter(cells, amounts, end, own, {n}, {x})" for n, x in enumerate(parts)]
+    body = "\n    ".join([f"require({len(parts)} == own[0] == own[1])", *lines, "return end"])
+    return _defined(
+        f"def parts(cells, amounts, end, own, result):\n    {body}", enter=_enter, require=require
     )
-    return eval(source, {"np": np, "dense": register_jitable(forceinline=True)(dense)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +139,15 @@ class Describer:
         return int(self.compiled.address)
 
 
+def places_of(encoder: Encoder) -> Ints:
+    """The addresses that a describer writes to."""
+    rows = encoder.rows
+    return np.array(
+        [x.ctypes.data for x in (rows.known, rows.spans, rows.cells, rows.amounts, encoder.points)],
+        np.int64,
+    )
+
+
 def describer_for(
     shape: Shape,
     actions: Sequence[Any],
@@ -132,7 +155,6 @@ def describer_for(
     after: Any,
     own: Sequence[OwnFeatures],
     dimensions: int,
-    encoder_kind: Any,
 ) -> Describer:
     """`dimensions` is the length of a point, or 0 if none is needed. Raises NotCompilableError."""
     functions = {"legal": legal, "after": after}
@@ -141,30 +163,38 @@ def describer_for(
     def build(names: dict[str, Any]) -> Describer:
         read = shape.reading(names)  # a fresh copy, for functions that change their arrays
         entries = [
-            f"enter_all(encoder, slot, number, {features[2:]}, "
-            f"features_{n}({'seen' if after else read}{', action' * features.takes_action}))"
-            for n, features in enumerate(own)
+            f"end = enter_all(cells, amounts, end, ({x.size}, {x.most_active}, {x.first} + "
+            f"{x.shift} * number, {x.stride}), "
+            f"features_{n}({'seen' if after else read}{', action' * x.takes_action}))"
+            for n, x in enumerate(own)
         ]
-        point = [f"require(write_point(encoder.points, number, 0, seen) == {dimensions})"]
-        point *= dimensions > 0
-        each, once = (point, []) if after else ([], point)
-        (each if after or any(features.takes_action for features in own) else once).extend(entries)
+        point = f"pointer_at(places[4] + {8 * dimensions} * number, np.float64)"
+        writing = [f"require(write_point({point}, {dimensions}, 0, seen) == {dimensions})"] * (
+            dimensions > 0
+        )
+        per_action = bool(after) or any(features.takes_action for features in own)
+        each, once = (writing, []) if after else ([], ["seen, number = state, 0", *writing])
+        if per_action:
+            each += entries
+        else:
+            once += ["end = spans[0]", *entries, "spans[1] = end - spans[0]"]
         source = _SOURCE.format(
             width=len(shape.kinds()),
             read=read,
             count=len(actions),
+            rows=len(actions) if per_action else 1,
             legal="legal(state, action)" if legal else "True",
             after=f"after({read}, action)" if after else "state, 0.0",
             for_each_action="; ".join(each),
-            once="; ".join(["seen, number = state, 0", *once] if once else []),
+            once="; ".join(once),
         )
-        names |= {"actions": action_table(actions)[0], "ENCODER": encoder_kind.instance_type}
-        names |= {"enter_all": _enter_all, "write_point": _write_point, "unpack": unpack}
+        names |= {"actions": action_table(actions)[0]}
+        names |= {"enter_all": _enter_all, "write_point": _write_point}
         describe = from_source(source, "describe", names | {"ILLEGAL": ILLEGAL, "RAISED": RAISED})
 
-        def guarded(row: int, encoder: int, slot: int) -> Any:
+        def guarded(row: int, places: int, slot: int) -> Any:
             try:
-                return describe(row, encoder, slot)
+                return describe(row, places, slot)
             except Exception:
                 return RAISED
 
