@@ -1,5 +1,5 @@
 /* TD(0) on afterstates for 2048 alone: a 64-bit board, four fixed 6-tuples read by bit extraction,
-   huge pages, and every look-up of a move fetched ahead. Needs BMI2. */
+   weights of like boards close together, huge pages, and every look-up of a move fetched ahead. Needs BMI2. */
 #include <immintrin.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 
 enum { TUPLES = 4, ACTIVE = 32 };
-static const uint64_t masks[TUPLES] = {0xFFFFFF, 0xFFFFFF0000, 0xFFF0FFF, 0xFFF0FFF0000};
+static const uint64_t masks[TUPLES] = {0x3F, 0x3F0, 0x77, 0x770};
+static const uint64_t EACH_PLANE = 0x0001000100010001;
 static uint16_t slid[65536];
 static uint32_t points[65536];
 static uint64_t generator;
@@ -39,11 +40,6 @@ static uint64_t mirror(uint64_t b) {
     return (b & 0x00FF00FF00FF00FF) << 8 | (b >> 8 & 0x00FF00FF00FF00FF);
 }
 
-static uint64_t flip(uint64_t b) {
-    b = b << 32 | b >> 32;
-    return (b & 0x0000FFFF0000FFFF) << 16 | (b >> 16 & 0x0000FFFF0000FFFF);
-}
-
 static uint64_t transpose(uint64_t b) {
     uint64_t swap = (b ^ b >> 12) & 0x0000F0F00000F0F0;
     b ^= swap ^ swap << 12;
@@ -71,12 +67,21 @@ static uint64_t with_tile(uint64_t board) {
     return board | cell << ((uint32_t)bits < 429496730);
 }
 
+static inline uint64_t swapped(uint64_t word, uint64_t mask, int distance) {
+    uint64_t difference = (word ^ word >> distance) & mask * EACH_PLANE;
+    return word ^ difference ^ difference << distance;
+}
+
+/* As four planes of 16 bits, one for each bit of a cell, so that an index interleaves its cells. */
 static inline void locate(uint64_t board, const float *weights, uint32_t *cells) {
-    uint64_t views[8] = {board, mirror(board), flip(board), flip(mirror(board))};
-    for (int view = 0; view < 4; view++) views[view + 4] = transpose(views[view]);
+    uint64_t views[8] = {0};
+    for (int bit = 0; bit < 4; bit++) views[0] |= _pext_u64(board, 0x1111111111111111ull << bit) << 16 * bit;
+    views[1] = swapped(swapped(views[0], 0x5555, 1), 0x3333, 2);
+    for (int view = 0; view < 2; view++) views[view + 2] = swapped(swapped(views[view], 0x0F0F, 4), 0x00FF, 8);
+    for (int view = 0; view < 4; view++) views[view + 4] = swapped(swapped(views[view], 0x0A0A, 3), 0x00CC, 6);
     for (int view = 0; view < 8; view++)
         for (int tuple = 0; tuple < TUPLES; tuple++) {
-            *cells = tuple << 24 | _pext_u64(views[view], masks[tuple]);
+            *cells = tuple << 24 | _pext_u64(views[view], masks[tuple] * EACH_PLANE);
             __builtin_prefetch(weights + *cells++);
         }
 }

@@ -93,6 +93,10 @@ def test_n_tuples_give_symmetric_boards_the_same_features():
     assert found[0].sum() == 16
     plain, basis = matrix(ql.NTuples([(0, 5)], 3), [[2, 0, 0, 0, 0, 1, 0, 0, 0]], space)
     assert basis.name(plain.argmax()) == "cells 0 5 hold 2 1"
+    every = list(itertools.product(range(4), repeat=3))
+    interleaved, basis = matrix(ql.NTuples([(2, 0, 1)], 4), every)
+    names = [f"cells 2 0 1 hold {c} {a} {b}" for a, b, c in every]
+    assert list(map(basis.name, interleaved.argmax(axis=1))) == names
     with pytest.raises(ql.QlearnError, match="whole numbers from 0 to 2"):
         matrix(ql.NTuples([(0, 5)], 3), [[3] * 9], space)
 

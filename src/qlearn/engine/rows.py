@@ -64,8 +64,12 @@ class FeatureRows(NamedTuple):
     def add_to(self, state: int, action: int, weights: Floats, times: float) -> None:
         """Add the pair's features, so many times, to the weights."""
         start, stop, shift = self.active(state, action)
-        for entry in range(start, stop):
-            weights[at(shift + self.cell(entry))] += times * self.amount(entry)
+        if len(self.amounts) == 0:
+            for entry in range(start, stop):
+                weights[at(shift + self.cell(entry))] += times
+        else:
+            for entry in range(start, stop):
+                weights[at(shift + self.cell(entry))] += times * self.amounts[at(entry)]
 
 
 @kernel

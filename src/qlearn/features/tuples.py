@@ -8,6 +8,7 @@ import numpy as np
 
 from qlearn import checks
 from qlearn.checks import set_fields
+from qlearn.engine.arrays import Ints
 from qlearn.engine.blocks.tuples import LANES, TupleBlock
 from qlearn.errors import QlearnError
 from qlearn.features.kinds import BuiltIn
@@ -67,6 +68,19 @@ class NTuples(BuiltIn):
     def _firsts(self) -> list[int]:
         return list(itertools.accumulate((self.values ** len(x) for x in self.tuples), initial=0))
 
+    def _numerals(self) -> tuple[Ints, int]:
+        """A feature's number is the sum of codes[value] · baseⁿ over a tuple's cells.
+
+        Where it can, this interleaves the cells' bits. Boards that differ little then have their
+        weights close together, which spares a large table many trips to memory.
+        """
+        values, bits = np.arange(self.values), self.values.bit_length() - 1
+        if self.values != 2**bits or len(set(map(len, self.tuples))) > 1:
+            return values, self.values
+        return np.sum(
+            [(values >> bit & 1) << bit * len(self.tuples[0]) for bit in range(bits)], axis=0
+        ), 2
+
     def size(self, space: Space) -> int:
         return self._firsts()[-1]
 
@@ -75,20 +89,28 @@ class NTuples(BuiltIn):
 
     def block(self, space: Space) -> TupleBlock:
         boards, cells, width = self._boards(space), len(space.names), self.width(space)
+        codes, base = self._numerals()
         place_values = np.zeros((cells + 1, -(-width // LANES) * LANES), np.int32)
         place_values[cells, :width] = np.repeat(self._firsts()[:-1], len(boards))
         for placement, (own, board) in enumerate(itertools.product(self.tuples, boards)):
             for digit, cell in enumerate(own):
-                place_values[board[cell], placement] += self.values**digit
+                place_values[board[cell], placement] += base**digit
         groups = np.ascontiguousarray(place_values.reshape(cells + 1, -1, LANES).swapaxes(0, 1))
         return TupleBlock(
-            groups, width, self.values, np.ones(cells + 1, np.int32), np.zeros(LANES, np.int32)
+            groups,
+            width,
+            codes.astype(np.int32),
+            np.ones(cells + 1, np.int32),
+            np.zeros(LANES, np.int32),
         )
 
     def name(self, space: Space, feature: int) -> str:
         number = int(np.searchsorted(self._firsts(), feature, side="right")) - 1
         cells = self.tuples[number]
-        digits = np.unravel_index(feature - self._firsts()[number], [self.values] * len(cells), "F")
+        (codes, base), rest = self._numerals(), feature - self._firsts()[number]
+        # Interleaved codes are picked out by their bits, and plain ones as remainders.
+        shifted = (rest // base**place for place in range(len(cells)))
+        digits = [codes.tolist().index(x & codes[-1] if base == 2 else x % base) for x in shifted]
         return f"cells {' '.join(map(str, cells))} hold {' '.join(map(str, digits))}"
 
     def describe_refusal(self) -> str:

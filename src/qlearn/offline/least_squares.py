@@ -170,10 +170,20 @@ class Equations:
             errors = sample.weighted @ weights - sample.gamma * (ahead @ weights)
             return np.asarray(sample.transposed @ errors + self.ridge * weights)
 
-        system, guess = (sparse_linalg.LinearOperator((len(right),) * 2, x, dtype=float) for x in (times, factors.solve))
+        system, guess = (
+            sparse_linalg.LinearOperator((len(right),) * 2, x, dtype=float)
+            for x in (times, factors.solve)
+        )
         with np.errstate(all="ignore"):
             weights, failed = sparse_linalg.gcrotmk(
-                system, right, self._weights, rtol=_RESIDUAL, maxiter=2, M=guess, m=_MOST_REFINEMENTS, k=0
+                system,
+                right,
+                self._weights,
+                rtol=_RESIDUAL,
+                maxiter=2,
+                M=guess,
+                m=_MOST_REFINEMENTS,
+                k=0,
             )
         if not failed:
             self._weights = weights

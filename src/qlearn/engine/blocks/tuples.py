@@ -49,17 +49,20 @@ class TupleBlock(NamedTuple):
     place_values: Ints
     """Groups × cells × LANES placements. A last cell, always 1, adds where each table begins."""
     placements: int
-    values: int
+    codes: Ints
+    """The digit that stands for each value of a cell."""
     digits: Ints
     remainder: Ints
     """Room for a last group that is not full."""
 
     def encode(self, point: Any, features: Any, amounts: Any) -> int:
         groups, count, _ = self.place_values.shape
-        valid, digits = True, address_in(self.digits, 0)
+        valid, digits, largest = True, address_in(self.digits, 0), len(self.codes) - 1.0
         for cell in range(count - 1):
-            self.digits[at(cell)] = digit = np.int32(min(max(0.0, point[cell]), self.values - 1.0))
-            valid &= np.float64(digit) == point[cell]
+            self.digits[at(cell)] = value = np.int32(min(max(0.0, point[cell]), largest))
+            valid &= np.float64(value) == point[cell]
+        for cell in range(count - 1):  # apart, so that the loop above can use vector instructions
+            self.digits[at(cell)] = self.codes[np.uint32(self.digits[at(cell)])]
         for group in range(groups):
             table, done = address_in(self.place_values, group * count * LANES), group * LANES
             if done + LANES <= self.placements:
