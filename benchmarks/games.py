@@ -45,7 +45,7 @@ def experience():
 
 
 def speed_2048():
-    game, moves = ql.load("2048"), 20_000_000
+    game, moves = ql.load("2048"), 10_000_000
     taxi = partial(
         python_loops.numpy_over_gymnasium,
         gymnasium.make("Taxi-v4"),
@@ -62,7 +62,7 @@ def speed_2048():
         },
         3,
     )
-    print_header("2048, the first 20 million moves", "Moves a second")
+    print_header("2048, the first 10 million moves", "Moves a second")
     for name, rate in rates.items():
         print_row(name, f"{rate:,.0f}")
 
@@ -87,7 +87,7 @@ def full_2048():
         print_row(name, *scores, f"{reached:.1%}", f"{run.steps / seconds:,.0f}", f"{seconds:.0f}")
 
 
-def tetris(seeds=3):
+def tetris(seeds=2):
     game = ql.load("tetris")
     print_header("Tetris, 10×10", "Lines in 1,000 fresh games", "95% interval", "Moves", "Seconds")
 

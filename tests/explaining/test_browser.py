@@ -26,10 +26,10 @@ def pairs(within, selector):
     return list(map(tuple, within.locator(selector).evaluate_all(script)))
 
 
-def assert_shows(board, q):
+def assert_shows(board, q, rounding=0):
     shown = pairs(board, ".value")
     assert shown
-    assert numbers(board, ".value") == [q[pair] for pair in shown]
+    assert numbers(board, ".value") == pytest.approx([q[pair] for pair in shown], rounding, 0)
 
 
 def moment(tab):
@@ -164,7 +164,7 @@ def test_features_on_a_grid_show_every_value(visit, load):
     cliff, agent = load("cliff-4x12"), ql.QLearning(features=ql.Fourier(2), alpha=0.01, epsilon=0.3)
     tab = visit(ql.explain(cliff, agent, steps=3000, max_updates=500))
     tab.keyboard.press("End")
-    assert_shows(tab, ql.train(cliff, agent, steps=3000).q)
+    assert_shows(tab, ql.train(cliff, agent, steps=3000).q, 1e-12)  # its sums are in another order
     assert "is thinned to its beginning and its end" in tab.locator(".thinned").inner_text()
 
 

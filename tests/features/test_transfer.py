@@ -38,7 +38,7 @@ def test_a_warm_start_keeps_the_values_or_is_refused(load):
     policy = ql.fit(ql.record(pole, steps=2000), gamma=0.9, features=ql.Fourier(1)).policy
     state, more = (0.1, 0.2, 0.03, -0.1), ql.Bins(2) + ql.Fourier(1)
     started = ql.Learner(pole, ql.QLearning(initial=policy, features=more)).policy
-    assert started.values(state) == policy.values(state)
+    assert started.values(state) == pytest.approx(policy.values(state), rel=1e-12)
     assert ql.Policy.from_weights(pole, policy.weights).values(state) == policy.values(state)
     for features in ql.Fourier(2), ql.Fourier(1, bounds=[(-1, 1)] * 4):
         with pytest.raises(ql.QlearnError, match="does not include"):

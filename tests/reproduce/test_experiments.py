@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from qlearn import reproduce
 from qlearn.reproduce.findings import Finding, report
 
-FEWER_RUNS = {"six-coins": 500, "cliff-walking": 100, "step-sizes": 100}
+FEWER_RUNS = {"collusion": 40, "six-coins": 500, "cliff-walking": 100, "step-sizes": 100}
 FEWER_RUNS |= {"mountain-car": 4, "pendulum": 1, "pacman": 3}
 SLOW = {"mountain-car-lspi", "2048", "tetris"}
 
