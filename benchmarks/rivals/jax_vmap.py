@@ -1,4 +1,4 @@
-"""Many runs of Q-learning at once, as JAX `vmap` over `lax.scan`, on a GPU or on all cores."""
+"""Many runs of Q-learning at once, as JAX `vmap` over `lax.scan`."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -254,9 +255,8 @@ def test_agents_that_look_alike_get_distinct_names(cliff):
         ({"grid": {"alpha": [2]}}, "alpha must be"),
         ({"checkpoints": 11}, "at most 10"),
         ({"keep": "all"}, "'curves' or 'summaries'"),
-        ({"device": "gpu"}, "'cpu' or 'cuda'"),
         ({"executor": 4}, "Executor or a Dask client"),
-        ({"workers": 2, "device": "cuda"}, "not both"),
+        ({"workers": 2, "executor": ThreadPoolExecutor()}, "not both"),
         ({"seeds": 10**6, "episodes": 10**4, "keep": "curves"}, "would need 149"),
     ],
 )

@@ -66,7 +66,6 @@ def sweep(
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
-    device: Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU.")] = "cpu",
     store: Annotated[
         Path | None, Option(help="A folder for finished runs. The same command does the rest.")
     ] = None,
@@ -110,7 +109,6 @@ def sweep(
                 keep=keep,
                 workers=workers,
                 executor=executor,
-                device=device,
                 store=store,
             )
         if not json:

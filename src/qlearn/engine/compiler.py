@@ -11,7 +11,7 @@ import inspect
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
@@ -19,8 +19,8 @@ from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
-from numba.core.typing import templates
-from numba.extending import intrinsic, overload
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import intrinsic, overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -67,16 +67,12 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-def named_for_the_sources(function: Function) -> Function:
-    """Numba's cache only watches a kernel's own file; this name makes it watch the whole engine."""
-    function.__qualname__ += f"_{_source_digest()}"
-    return function
-
-
 def kernel(function: Function, *, addressable: bool = False) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
+    # Numba's cache only watches the kernel's own file; the name makes it watch the whole engine.
+    function.__qualname__ += f"_{_source_digest()}"
     options = _OPTIONS | {"cache": True, "nogil": True, "no_cfunc_wrapper": not addressable}
-    dispatcher = numba.njit(**options)(named_for_the_sources(function))
+    dispatcher = numba.njit(**options)(function)
     _guard_cache(dispatcher)
     return cast(Function, dispatcher)
 
@@ -106,36 +102,22 @@ def _guard_cache(dispatcher: CPUDispatcher) -> None:
     cache.load_overload, cache.save_overload = load_or_announce, save_under_lock
 
 
-class Backend(NamedTuple):
-    """What it takes to register helpers with one of Numba's targets."""
-
-    name: str
-    options: dict[str, Any]
-    overload: Callable[..., Any]
-    templates: Any
-
-
-_CPU = Backend("cpu", _INLINE_OPTIONS, overload, templates)
-_helpers: list[Callable[..., Any]] = []
-_methods: dict[str, dict[type, Callable[..., Any]]] = {}
-
-
 def inline(function: Function) -> Function:
     """Make a plain function callable from compiled code."""
-    _helpers.append(function)
-    _expose_function(_CPU, function)
-    return function
+    return cast(Function, register_jitable(**_INLINE_OPTIONS)(function))
 
 
 def vectorised(function: Function) -> Function:
     """Like `inline`, but a sum may be taken in any order, which lets it use vector instructions."""
-    _expose_function(_CPU._replace(options={"fastmath": {"reassoc"}, **_INLINE_OPTIONS}), function)
-    return function
+    return cast(Function, register_jitable(fastmath={"reassoc"}, **_INLINE_OPTIONS)(function))
 
 
 def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper that is written in LLVM's own instructions, for every target."""
+    """A helper that is written in LLVM's own instructions."""
     return cast(Callable[..., Any], intrinsic(definition))
+
+
+_methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 
 def part(cls: Class) -> Class:
@@ -147,36 +129,18 @@ def part(cls: Class) -> Class:
         if inspect.isfunction(method) and not name.startswith("_"):
             if name not in _methods:
                 _methods[name] = {}
-                _expose_method(_CPU, name, method)
+                _expose(name, method)
             _methods[name][cls] = method
     return cls
 
 
-def expose_all(backend: Backend) -> None:
-    """Let another target compile the helpers and parts that have been defined so far."""
-    for function in _helpers:
-        _expose_function(backend, function)
-    for name, methods in _methods.items():
-        _expose_method(backend, name, next(iter(methods.values())))
-
-
-def _overload(backend: Backend, key: Any, select: Callable[..., Any]) -> None:
-    backend.overload(key, jit_options=backend.options, strict=False, target=backend.name)(select)
-
-
-def _expose_function(backend: Backend, function: Callable[..., Any]) -> None:
-    _overload(backend, function, lambda *arguments, **keywords: function)
-
-
-def _expose_method(backend: Backend, name: str, example: Callable[..., Any]) -> None:
+def _expose(name: str, example: Callable[..., Any]) -> None:
     def select(self: Any, *arguments: Any) -> Callable[..., Any] | None:
         return _methods[name].get(self.instance_class)
 
     select.__signature__ = inspect.signature(example)  # type: ignore[attr-defined]
-    _overload(backend, select, select)
-    template = backend.templates.make_overload_method_template(
-        types.BaseNamedTuple, name, select, inline="never", target=backend.name
-    )
+    overload(select, jit_options=_INLINE_OPTIONS, strict=False)(select)
+    template = make_overload_method_template(types.BaseNamedTuple, name, select, inline="never")
     resolve = template._resolve
 
     # This is `overload_method`, except that it would claim the name on every named tuple,
@@ -185,4 +149,4 @@ def _expose_method(backend: Backend, name: str, example: Callable[..., Any]) -> 
         return resolve(self, owner, attribute) if owner.instance_class in _methods[name] else None
 
     template._resolve = resolve_on_owners
-    backend.templates.infer_getattr(template)
+    infer_getattr(template)

@@ -4,8 +4,6 @@ A part's arrays are told apart by their fields' names. Those in `SHARED` serve a
 are the run's own, and lie in one block of memory, its slot.
 """
 
-import functools
-import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -54,21 +52,6 @@ def _own_arrays(kind: Any) -> list[tuple[str, Any, list[int]]]:
     return [x for x in _members(kind) if isinstance(x[1], types.Array) and x[0] not in SHARED]
 
 
-def _structural(kind: Any) -> list[tuple[Any, list[int]]]:
-    whole_numbers = {("actions", types.int64), ("clock", types.int64)}
-    return [
-        (member, path)
-        for name, member, path in _members(kind)
-        if (name, member) in whole_numbers or name == "reward_noise"
-    ]
-
-
-def structure_of(whole: Any, kind: Any) -> tuple[int, ...]:
-    """The numbers that decide a step's loops and branches, for `pinned`."""
-    members = (functools.reduce(operator.getitem, path, whole) for _, path in _structural(kind))
-    return tuple(x if isinstance(x, int) else min(len(x), 1) for x in members)
-
-
 def _single_cells(kind: Any) -> list[tuple[Any, list[int]]]:
     """Only a collapsed array is not contiguous."""
     return [(x, path) for name, x, path in _own_arrays(kind) if name in _SINGLE or x.layout == "A"]
@@ -86,37 +69,6 @@ def _copy_words(builder: Any, source: Any, target: Any, words: int) -> None:
     source, target = (builder.bitcast(x, _WORD.as_pointer()) for x in (source, target))
     for word in map(_WORD, range(words)):
         builder.store(builder.load(builder.gep(source, [word])), builder.gep(target, [word]))
-
-
-@primitive
-def shifted(typing_context: Any, whole: Any, distance: Any) -> Any:
-    """The same part over the slot that lies `distance` bytes further on."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = arguments[0]
-        for _, array, path in _own_arrays(whole):
-            place = _field(context, array, path, "data")
-            data = builder.extract_value(value, place)
-            moved = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
-            value = builder.insert_value(value, builder.bitcast(moved, data.type), place)
-        return value
-
-    return whole(whole, types.int64), generate
-
-
-@primitive
-def pinned(typing_context: Any, whole: Any, structure: Any) -> Any:
-    """The part with its structure as constants, so that loops unroll and unused branches go."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = arguments[0]
-        for index, (member, path) in enumerate(_structural(whole)):
-            if isinstance(member, types.Array):  # only whether it is empty is ever asked
-                path = [*_field(context, member, path, "shape"), 0]
-            value = builder.insert_value(value, builder.extract_value(arguments[1], index), path)
-        return value
-
-    return whole(whole, structure), generate
 
 
 @primitive

@@ -1,4 +1,4 @@
-"""Whole runs on a table problem without Python: one after another here, side by side in cuda.py."""
+"""Whole runs on a table problem, one after another, without Python."""
 
 from typing import NamedTuple
 

@@ -16,8 +16,8 @@ from qlearn.games.lineup import Lineup
 from qlearn.games.match import Match
 from qlearn.learning import training
 from qlearn.learning.agents import Agent
-from qlearn.studies import gpu, running, workers
-from qlearn.studies.plan import CUDA, Piece, Plan
+from qlearn.studies import running, workers
+from qlearn.studies.plan import Piece, Plan
 from qlearn.studies.results import Results
 from qlearn.studies.store import Store
 from qlearn.views.progress import ProgressBar
@@ -72,9 +72,6 @@ def _arrange(
     """Who does the work, and how many of each agent's runs make a piece."""
     # Starting each agent once finds its faults before any work is spent.
     compiled = [_is_compiled(plan, agent) for agent in agents]
-    if plan.device == CUDA:
-        streams, sizes = gpu.arrangement(plan, agents)
-        return workers.threads(plan, streams), sizes
     sizes = [
         _piece_size(plan, agent, math.ceil(seeds * len(agents) / _FEWEST_PIECES))
         for agent in agents

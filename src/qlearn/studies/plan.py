@@ -12,7 +12,6 @@ from qlearn.learning.agents import Agent
 from qlearn.problems.problem import Problem
 
 CURVES, SUMMARIES = "curves", "summaries"
-CPU, CUDA = "cpu", "cuda"
 
 Figures = dict[str, NDArray[Any]]
 """What a piece yields: each run's `summaries` and checkpoint `values`, and either their curves of
@@ -38,7 +37,6 @@ class Plan:
     episodes: int | None
     keep: str
     checkpoints: int
-    device: str
     stable: int | None = None
     """For a game."""
 

@@ -16,9 +16,9 @@ from qlearn.learning import training
 from qlearn.learning.agents import Agent
 from qlearn.learning.trainer import Trainer
 from qlearn.problems.problem import Problem
-from qlearn.studies import gpu, slots, statistics
+from qlearn.studies import slots, statistics
 from qlearn.studies.matches import GamePlan, run_matches
-from qlearn.studies.plan import CUDA, CURVES, Figures, Piece, Plan
+from qlearn.studies.plan import CURVES, Figures, Piece, Plan
 
 STOPS = {
     ledgers.UNFINISHED: trainers.INTERRUPTED,
@@ -44,8 +44,6 @@ def run_piece(plan: Plan, piece: Piece, cancelled: threading.Event) -> Figures:
     values = np.full((len(piece.seeds), plan.value_count), np.nan)
     if isinstance(plan, GamePlan):
         ledger = run_matches(plan, piece, values, cancelled)
-    elif plan.device == CUDA:
-        ledger = gpu.run_side_by_side(plan, piece, cancelled)
     elif is_batched(plan, piece.agent):
         ledger = slots.run_in_one_slot(plan, piece, cancelled)
     else:

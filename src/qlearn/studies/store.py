@@ -73,11 +73,7 @@ class Store:
 
     def _key(self, row: int, agent: Agent) -> str:
         if row not in self._keys:
-            # A GPU's exp, log and cos round differently, so such runs are kept apart.
-            noisy = getattr(self._plan.problem, "reward_noise", None) is not None
-            softmax = getattr(agent, "temperature", None) is not None
-            device = self._plan.device if noisy or softmax else None
-            self._keys[row] = digest(self._facts, type(agent), agent.settings(), device)[:24]
+            self._keys[row] = digest(self._facts, type(agent), agent.settings())[:24]
         return self._keys[row]
 
     def _pieces(self, row: int, agent: Agent, seeds: Ints) -> Iterator[tuple[int, Path]]:

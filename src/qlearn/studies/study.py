@@ -20,7 +20,7 @@ from qlearn.learning.trainer import INTERRUPTED
 from qlearn.studies import frames, statistics, workers
 from qlearn.studies.conducting import Means, conduct
 from qlearn.studies.entrants import Entrant, setting_column, varying_settings
-from qlearn.studies.plan import CPU, CURVES, SUMMARIES, Plan
+from qlearn.studies.plan import CURVES, SUMMARIES, Plan
 from qlearn.studies.results import Results
 from qlearn.studies.running import STOPS
 from qlearn.studies.store import OtherStudyError
@@ -211,7 +211,7 @@ class Study:
         if self._plan.checkpoints:
             return self
         checkpoints = min(_RETRACED_CHECKPOINTS, self._plan.span)
-        plan = dataclasses.replace(self._plan, checkpoints=checkpoints, keep=SUMMARIES, device=CPU)
+        plan = dataclasses.replace(self._plan, checkpoints=checkpoints, keep=SUMMARIES)
         return self._sequel(plan, self._entrants, self.seeds[:_RETRACED_SEEDS], store=None)
 
     def _sequel(self, plan: Plan, entrants: list[Entrant], seeds: Ints, **means: Any) -> "Study":

@@ -18,12 +18,11 @@ from qlearn.learning.training import require_an_answer
 from qlearn.problems.game import Game
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
-from qlearn.studies import gpu
 from qlearn.studies.conducting import Means
 from qlearn.studies.entrants import Agents, Grid, entrants_of
 from qlearn.studies.game_study import GameStudy
 from qlearn.studies.matches import GamePlan
-from qlearn.studies.plan import CPU, CUDA, CURVES, SUMMARIES, Plan
+from qlearn.studies.plan import CURVES, SUMMARIES, Plan
 from qlearn.studies.study import Study, carry_out
 from qlearn.studies.workers import require_executor
 
@@ -45,7 +44,6 @@ def sweep(
     keep: str | None = None,
     workers: int | None = None,
     executor: Any = None,
-    device: str = CPU,
     store: PathLike | None = None,
     progress: bool = True,
 ) -> Study:
@@ -57,7 +55,6 @@ def sweep(
     keep: "curves" of every run, or only "summaries". Left out: curves, up to 512 MiB.
     workers: how many threads or processes; left out, one for each core.
     executor: a `concurrent.futures.Executor` or a Dask client, to run on instead.
-    device: "cuda" for an NVIDIA GPU.
     store: a folder that keeps finished runs, so that the same call can finish the rest.
 
     For a `Game`, each of the agents may be a list of players, and `stable` is as in `train`.
@@ -65,17 +62,14 @@ def sweep(
     Ctrl-C returns the runs that have finished.
     """
     seed_list, kept = checked_seeds(seeds), _one_of("keep", keep or CURVES, CURVES, SUMMARIES)
-    checkpoints, device = (
-        checks.whole("checkpoints", checkpoints, 0),
-        _one_of("device", device, CPU, CUDA),
-    )
+    checkpoints = checks.whole("checkpoints", checkpoints, 0)
     plan: Plan
     if isinstance(problem, Game):
-        if checkpoints or device != CPU:
-            raise QlearnError("A game runs on the CPU, and has no one optimum for checkpoints.")
+        if checkpoints:
+            raise QlearnError("A game has no one optimum for checkpoints to measure against.")
         steps, stable = game_budget(steps, episodes, stable)
         entrants = entrants_of(agents, grid, functools.partial(Lineup.of, game=problem))
-        plan = GamePlan(problem, steps, None, kept, 0, device, stable)
+        plan = GamePlan(problem, steps, None, kept, 0, stable)
     else:
         if stable is not None:
             raise QlearnError("stable is for a Game. Other runs are compared at equal effort.")
@@ -83,7 +77,7 @@ def sweep(
             checks.optional_whole("steps", steps),
             checks.optional_whole("episodes", episodes),
         )
-        plan = Plan(require_problem(problem), steps, episodes, kept, checkpoints, device)
+        plan = Plan(require_problem(problem), steps, episodes, kept, checkpoints)
         entrants = entrants_of(agents, grid)
         _require_feasible(plan)
     if keep is None and 16 * plan.points * len(entrants) * len(seed_list) > MOST_CURVE_BYTES:
@@ -91,11 +85,8 @@ def sweep(
 
     require_executor(executor)
     means = Means(checks.optional_whole("workers", workers), executor, store, progress)
-    places = {"workers": workers, "an executor": executor, "a GPU": device == CUDA or None}
-    if len(given := [name for name, value in places.items() if value is not None]) > 1:
-        raise QlearnError(f"Give {given[0]} or {given[1]}, not both.")
-    if device == CUDA:
-        gpu.require_support(plan, (entrant.agent for entrant in entrants))
+    if workers is not None and executor is not None:
+        raise QlearnError("Give workers or an executor, not both.")
     return carry_out(
         GameStudy if isinstance(plan, GamePlan) else Study, plan, entrants, seed_list, means
     )
