@@ -124,7 +124,7 @@ def least_squares():
 
 def defaults():
     print_header("No options, 5 seeds", "Mean score", "Worst", "Seconds each")
-    for name in ("MountainCar-v0", "CartPole-v1", "Acrobot-v1"):
+    for name in ("MountainCar-v0", "CartPole-v1"):
         problem, began = ql.load(name), time.perf_counter()
         runs = [ql.train(problem, seed=seed, progress=False) for seed in range(5)]
         seconds = (time.perf_counter() - began) / 5

@@ -174,3 +174,19 @@ def test_record_then_fit(qlearn):
     qlearn("record chain-walk --steps 2000 --max-steps 10 --out log.csv")
     assert qlearn("fit log.csv --gamma 0.9 --features bins --out fit.npz --json")["converged"]
     assert qlearn("evaluate chain-walk fit.npz --json")["value"] == pytest.approx(8.6)
+
+
+def test_a_game_against_a_rival(qlearn):
+    Path("rival.py").write_text("def copy(state):\n    return state[0]\n")
+    run = qlearn("train prisoners-dilemma --rival rival.py:copy --stable 5000 --out run.npz --json")
+    assert (run["cycle"], run["payoffs"]) == ([["cooperate", "cooperate"]], [3, 3])
+    assert run["deviations"][0]["gain"] == pytest.approx(2 - 0.95 * 3)
+    assert qlearn("act run-0.npz cooperate cooperate").strip() == "cooperate"
+
+
+def test_a_target_of_ones_own(qlearn):
+    Path("rule.py").write_text(
+        "def most(pick, read, chances, share):\n    return share * read.max()\n"
+    )
+    own = qlearn("train cliff --target rule.py:most --parameter share=1.0 --steps 500 --json")
+    assert own["q"] == qlearn("train cliff --agent q-learning --steps 500 --json")["q"]

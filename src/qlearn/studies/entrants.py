@@ -56,7 +56,7 @@ def _named(agents: Any, checked: Callable[[Any], Any]) -> list[Entrant]:
         return [Entrant(str(name), checked(x).title, checked(x)) for name, x in agents.items()]
     many = isinstance(agents, Iterable) and not isinstance(agents, str)
     listed = [checked(x) for x in (agents if many else [agents])]
-    varying = varying_settings(listed)
+    varying = set(varying_settings(listed)) - {"target"}  # that is its title
     return [
         Entrant(
             _titled(x.title, {k: v for k, v in x.chosen_settings().items() if k in varying}),
