@@ -41,11 +41,13 @@ class Lineup:
 
     @property
     def title(self) -> str:
-        titles = (
-            x.title if isinstance(x, Agent) else getattr(x, "__name__", "policy")
-            for x in self.players
+        return self._described(lambda agent: agent.title)
+
+    def _described(self, describe: Callable[[Agent], str]) -> str:
+        seats = self.players[:1] if self._alike else self.players
+        return " v ".join(
+            describe(x) if isinstance(x, Agent) else getattr(x, "__name__", "policy") for x in seats
         )
-        return self.learners[0].title if self._alike else " v ".join(titles)
 
     @property
     def memory(self) -> Memory | None:
@@ -77,9 +79,4 @@ class Lineup:
         return Lineup(tuple(own(x) if isinstance(x, Agent) else x for x in self.players))
 
     def __repr__(self) -> str:
-        if self._alike:
-            return repr(self.players[0])
-        return " v ".join(
-            repr(x) if isinstance(x, Agent) else getattr(x, "__name__", "policy")
-            for x in self.players
-        )
+        return self._described(repr)

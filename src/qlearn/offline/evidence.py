@@ -16,6 +16,8 @@ from qlearn.planning.counted import Counts
 FEWEST_EPISODES = 40
 """With fewer episodes than this, rows are held out instead of whole episodes."""
 
+FEWEST_ROWS_TO_SPLIT = 20
+
 NO_ENDING = (
     "No episode in the log ends, so with gamma = 1 values have no limit. Use a gamma below 1."
 )

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from qlearn.learning.agents import Agent
     from qlearn.offline.linear_result import LinearFit
 
-FEWEST_ROWS_TO_SPLIT = 20
 _LONE_SHARE = 0.8
 
 
@@ -83,7 +82,7 @@ def fit(
     rows = read_log(log, columns, bins, decimal)
     _require_usable(rows, gamma)
 
-    tiny = len(rows) < FEWEST_ROWS_TO_SPLIT
+    tiny = len(rows) < evidence.FEWEST_ROWS_TO_SPLIT
     held_out = np.zeros(len(rows), bool) if tiny else evidence.hold_out(rows, seed)
     choosing, testing, whole = evidence.count(rows, held_out)
     basis = Basis.TOO_FEW if tiny else Basis.HELD_OUT
@@ -110,7 +109,7 @@ def fit(
 
 def _mostly_lone_states(log: Log) -> bool:
     many = _LONE_SHARE * len(log)
-    if len(log) < FEWEST_ROWS_TO_SPLIT or len(log.states) < many:
+    if len(log) < evidence.FEWEST_ROWS_TO_SPLIT or len(log.states) < many:
         return False
     return bool(np.count_nonzero(np.bincount(log.state) == 1) >= many)
 

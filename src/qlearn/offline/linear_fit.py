@@ -16,7 +16,6 @@ from qlearn.offline.linear_result import LinearFit
 from qlearn.problems.problem import Problem, optional_function, require_problem
 
 METHODS = {"lspi": policy_iteration, "fqi": value_iteration, "lstd": None}
-_FEWEST_ROWS_TO_SPLIT = 20
 
 
 def fit_features(
@@ -58,7 +57,7 @@ def fit_features(
         return LinearFit(encoded, gamma, "lstd", ridge, np.arange(len(log)), None, policy)
 
     held_out = np.zeros(len(log), bool)
-    if share > 0 and len(log) >= _FEWEST_ROWS_TO_SPLIT:
+    if share > 0 and len(log) >= evidence.FEWEST_ROWS_TO_SPLIT:
         held_out = evidence.hold_out(log, seed, share)
     improved = improve(Sample(encoded, np.flatnonzero(~held_out), gamma), ridge)
     return LinearFit(

@@ -48,6 +48,10 @@ class Randomness:
     def caller(self, adapter: Adapter) -> Caller:
         return Caller(adapter.address, self.address, self.words, self._words_before, np.zeros(1))
 
+    def snapshot(self) -> list[int]:
+        words: list[int] = self.words.tolist()
+        return words
+
     def rewind(self) -> None:
         """To before the latest compiled step."""
         self.words[:] = self._words_before
@@ -79,8 +83,7 @@ class SimulatorStepper(Stepper):
             raise _bad_result(result) from None
 
     def snapshot(self) -> list[int]:
-        words: list[int] = self.randomness.words.tolist()
-        return words
+        return self.randomness.snapshot()
 
     def restore(self, snapshot: list[int]) -> None:
         self.randomness.words[:] = snapshot
@@ -292,8 +295,7 @@ class SimulatorSampler(Sampler):
         return kept(self._python.current)
 
     def snapshot(self) -> list[int]:
-        words: list[int] = self._randomness.words.tolist()
-        return words
+        return self._randomness.snapshot()
 
     def restore(self, snapshot: list[int], state: int | None) -> bool:
         self._randomness.words[:] = snapshot
