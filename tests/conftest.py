@@ -1,4 +1,6 @@
+import contextlib
 import functools
+import resource
 
 import pytest
 
@@ -14,3 +16,19 @@ def load():
 @pytest.fixture
 def cliff(load):
     return load("cliff")
+
+
+@pytest.fixture
+def full_disk():
+    """A context in which no file can grow past so many bytes."""
+
+    @contextlib.contextmanager
+    def limited(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited

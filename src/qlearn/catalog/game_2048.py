@@ -4,10 +4,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import numba
 import numpy as np
 
 from qlearn.engine.arrays import Ints
+from qlearn.engine.caching import cached
 from qlearn.errors import QlearnError
 from qlearn.features.tuples import NTuples
 from qlearn.problems.simulator import Simulator
@@ -47,7 +47,7 @@ def _slides() -> Ints:
 
 
 # Inside, a board is one word of sixteen four-bit digits, with the first cell lowest.
-_compiled: Any = numba.njit(cache=True, forceinline=True)
+_compiled: Any = cached(forceinline=True)
 
 
 @_compiled

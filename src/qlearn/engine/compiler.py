@@ -1,4 +1,4 @@
-"""Every compiler option, and every use of Numba's private interfaces by the engine.
+"""Every compiler option of the engine, and the private interfaces of Numba that they need.
 
 `kernel` is an entry point that Python calls, `inline` a helper of kernels, and `part` a named
 tuple whose methods compiled code can call. None of them may allocate memory.
@@ -8,21 +8,18 @@ import copy
 import functools
 import hashlib
 import inspect
-import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from filelock import FileLock
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import intrinsic, overload, register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from qlearn.engine.caching import Function, cached
+
 Class = TypeVar("Class", bound=type)
 
 
@@ -57,11 +54,6 @@ _INLINE_OPTIONS = {
 
 
 @functools.cache
-def _announce_once() -> None:
-    logging.getLogger("qlearn").warning("qlearn: compiling for this machine; later runs skip this.")
-
-
-@functools.cache
 def _source_digest() -> str:
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
@@ -71,10 +63,7 @@ def kernel(function: Function, *, addressable: bool = False) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
     # Numba's cache only watches the kernel's own file; the name makes it watch the whole engine.
     function.__qualname__ += f"_{_source_digest()}"
-    options = _OPTIONS | {"cache": True, "nogil": True, "no_cfunc_wrapper": not addressable}
-    dispatcher = numba.njit(**options)(function)
-    _guard_cache(dispatcher)
-    return cast(Function, dispatcher)
+    return cached(nogil=True, no_cfunc_wrapper=not addressable, **_OPTIONS)(function)
 
 
 def address_of(addressable: Any, *parameters: Any) -> int:
@@ -82,24 +71,6 @@ def address_of(addressable: Any, *parameters: Any) -> int:
     addressable.compile(parameters)
     compiled = addressable.overloads[parameters]
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name))
-
-
-def _guard_cache(dispatcher: CPUDispatcher) -> None:
-    """Announce cache misses, and lock the index, which Numba rewrites without a lock."""
-    cache = dispatcher._cache
-    load, save = cache.load_overload, cache.save_overload
-
-    def load_or_announce(*arguments: Any) -> Any:
-        compiled = load(*arguments)
-        if compiled is None:
-            _announce_once()
-        return compiled
-
-    def save_under_lock(*arguments: Any) -> None:
-        with FileLock(Path(cache.cache_path) / "compile.lock"):
-            save(*arguments)
-
-    cache.load_overload, cache.save_overload = load_or_announce, save_under_lock
 
 
 def inline(function: Function) -> Function:

@@ -1,12 +1,12 @@
 """Pieces, and dropping them. A board is ten columns, each a number whose bit n is row n from the
 floor. The helpers are compiled here so that the bit counting is cached, and runs unchecked."""
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from qlearn.engine.arrays import Ints
+from qlearn.engine.caching import cached
 
 WIDTH = 10
 PIECES = {"I": ["####"], "O": ["##", "##"], "T": ["###", ".#."], "S": [".##", "##."]}
@@ -34,12 +34,12 @@ _HOLLOWS = np.log2(np.maximum(SHAPES[..., 2:] & -SHAPES[..., 2:], 1)).astype(np.
 """How far above the piece's lowest row each of its columns begins."""
 
 
-@numba.njit(cache=True, forceinline=True)
+@cached(forceinline=True)
 def height_of(column: int) -> int:
     return int(64 - leading_zeros(column))
 
 
-@numba.njit(cache=True, forceinline=True)
+@cached(forceinline=True)
 def ones(bits: int) -> int:
     count = 0
     while bits:  # the compiler makes one instruction of this loop
@@ -48,7 +48,7 @@ def ones(bits: int) -> int:
     return count
 
 
-@numba.njit(cache=True, forceinline=True)
+@cached(forceinline=True)
 def landing_row(board: Board, piece: int, turn: int, left: int, height: int) -> int:
     """Where the piece's lowest row comes to rest; −1 if it does not fit there."""
     if not (0 <= piece < len(SHAPES) and 0 <= turn < 4 and 0 <= left < WIDTH):
@@ -61,7 +61,7 @@ def landing_row(board: Board, piece: int, turn: int, left: int, height: int) -> 
     return row if row + SHAPES[piece, turn, 1] <= height else -1
 
 
-@numba.njit(cache=True, forceinline=True)
+@cached(forceinline=True)
 def drop(
     board: Board, piece: int, turn: int, left: int, height: int
 ) -> tuple[Board, float, int, int]:
@@ -86,7 +86,7 @@ def drop(
     return board, row + (SHAPES[piece, turn, 1] - 1) / 2, lines, own
 
 
-@numba.njit(cache=True)
+@cached()
 def fits_anywhere(board: Board, piece: int, height: int) -> bool:
     for place in range(4 * WIDTH):
         if landing_row(board, piece, place // WIDTH, place % WIDTH, height) >= 0:
@@ -107,7 +107,7 @@ NAMES = (
 )
 
 
-@numba.njit(cache=True, forceinline=True)
+@cached(forceinline=True)
 def measure(board: Board, height: int) -> tuple[int, int, int, int, int, int, int]:
     """The features of NAMES that the board alone decides. Walls and floor count as filled."""
     wall = (1 << height) - 1
