@@ -228,6 +228,17 @@ def test_states_that_never_recur_are_refused(compiled):
         ql.train(problem, AGENT, steps=100_000)
 
 
+def test_one_step_episodes_may_meet_two_new_states_a_step():
+    problem = ql.Simulator(
+        lambda rng: rng.integers(10**12),
+        lambda s, a, rng: (s + 1, 1.0, False),
+        2,
+        gamma=0.9,
+        max_steps=1,
+    )
+    assert len(ql.train(problem, AGENT, steps=10).q) == 20
+
+
 def test_a_wrong_return_is_named():
     with pytest.raises(ql.QlearnError, match=r"step must return .* not \(0, 1\)"):
         ql.train(ql.Simulator(zero, lambda s, a, rng: (0, 1), 1, gamma=0.9, compile=False), steps=5)

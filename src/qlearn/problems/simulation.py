@@ -241,6 +241,7 @@ def _agrees(problem: "Simulator", adapter: Adapter) -> bool:
     """A last net for differences that no guard foresaw: both forms take the same few steps."""
     if adapter not in _agreement:
         index = PackedIndex(problem, adapter, Randomness(0))
+        index.reserve(2 * _COMPARED_STEPS)  # each step may end its episode, and meet two states
         compiled = _walk(_CalledFromPython(index.world()), index, problem.max_steps)
         python = PythonWorld.fresh(problem, 0).sample_walk()
         _agreement[adapter] = bool(python) and compiled == python[: len(compiled)]
