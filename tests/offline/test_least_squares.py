@@ -88,13 +88,23 @@ def test_mountain_car_from_random_transitions(load):
     assert ql.evaluate(car, ql.fit(log, gamma=0.99, features=ql.Tiles(8, 8)).policy).score > -125
 
 
-def test_the_interval_covers_where_the_features_can_hold_the_truth(chain):
+@pytest.mark.parametrize("features", [ql.Bins(4), ql.Polynomial(2)], ids=["exact", "too smooth"])
+def test_the_interval_covers_whatever_the_features_miss(chain, features):
     log, covered = ql.record(chain, episodes=4000), 0
     for _, part in log.group_by(pl.col("episode") // 100):
-        fit = ql.fit(part, gamma=0.9, features=ql.Bins(4))
+        fit = ql.fit(part, gamma=0.9, features=features)
         covered += fit.interval[0] <= ql.evaluate(chain, fit.policy).value <= fit.interval[1]
+        assert np.ptp(fit.interval) < 1.5
     assert covered >= 35
-    assert ql.fit(log, gamma=0.9, features=ql.Bins(4)).logged_value == pytest.approx(5, abs=0.1)
+    assert ql.fit(log, gamma=0.9, features=features).logged_value == pytest.approx(5, abs=0.1)
+
+
+def test_the_interval_allows_for_misfit_where_states_never_recur(chain):
+    log, rng = ql.record(chain, episodes=400), np.random.default_rng(0)
+    log = log.drop("next_state").with_columns(pl.col("state") + rng.normal(0, 0.01, len(log)))
+    fit = ql.fit(log, gamma=0.9, features=ql.Polynomial(2))
+    assert fit.value + 1 < ql.evaluate(chain, fit.policy).value < fit.interval[1]
+    assert "seldom recur" in repr(fit)
 
 
 def test_the_value_does_not_come_from_the_rows_that_chose():

@@ -78,7 +78,7 @@ class EncodedLog:
         self.legal = known[firsts] > -np.inf
         self.known = np.where(self.legal, known[firsts], 0.0).ravel()
         """For each pair, the part of its value that needs no weights."""
-        self.pairs: Ints = self.looks[log.state] * self.actions + log.action
+        self.pairs = self.pairs_of(log.state, log.action)
         for row in np.flatnonzero(~self.legal.ravel()[self.pairs])[:1]:
             raise QlearnError(
                 f"{log.name} has action {log.actions[log.action[row]]!r} in state "
@@ -98,6 +98,11 @@ class EncodedLog:
             matrix.data /= self.scales[matrix.indices]
         self.matrix = matrix
 
+    def pairs_of(self, states: Ints, actions: Ints) -> Ints:
+        """Their rows of `matrix`."""
+        pairs: Ints = self.looks[states] * self.actions + actions
+        return pairs
+
     def label(self, state: int) -> Label:
         if self._points is None:
             return self.log.states[state]
@@ -110,7 +115,7 @@ class EncodedLog:
         return spread
 
     @functools.cached_property
-    def _places(self) -> Floats:
+    def places(self) -> Floats:
         """For finding the nearest state. Texts that differ are far apart."""
         if (points := self._points) is None:
             columns = list(zip(*map(flattened, self.log.states), strict=True))
@@ -133,7 +138,7 @@ class EncodedLog:
         looks = self.looks[self.log.state[among]]
         among = among[np.argsort(looks, kind="stable")]
         _, firsts, counts = np.unique(np.sort(looks), return_index=True, return_counts=True)
-        places = self._places
+        places = self.places
         nearest = KDTree(places[self.log.state[among[firsts]]]).query(places[states])[1]
         rows: Ints = among[firsts[nearest] + np.random.default_rng(0).integers(counts[nearest])]
         return rows

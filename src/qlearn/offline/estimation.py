@@ -46,6 +46,11 @@ class Estimate:
         visits: Floats = self._equations.values(chain, self.gamma)[:-1].clip(min=0.0)
         return visits
 
+    @property
+    def unmeasured(self) -> float:
+        """The discounted share of episodes that reach a missing state."""
+        return min(float(self.visits[self.missing].sum()), 1.0)
+
     @functools.cached_property
     def filler(self) -> float:
         """The value assumed for a missing state: the mean value of the states that the rows

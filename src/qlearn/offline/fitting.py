@@ -93,8 +93,7 @@ def fit(
     if agent is not None:
         updates = updates or replaying.DEFAULT_UPDATES
         solver = functools.partial(replaying.replay_rows, rows, ~held_out, agent, updates, seed)
-    first_states = rows.state if rows.first_rows is None else rows.state[rows.first_rows]
-    starts = np.bincount(first_states, minlength=len(whole.rows)).astype(float)
+    starts = np.bincount(rows.first_states, minlength=len(whole.rows)).astype(float)
     start = starts / starts.sum()
     cautious = choose(choosing, whole.rows, start, gamma, caution, solver)
     logged = Estimate(whole, whole.usual_shares(), start, gamma)

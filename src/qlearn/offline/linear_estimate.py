@@ -1,5 +1,6 @@
-"""A policy's value by LSTD-Q, with an interval for the noise in the rows."""
+"""A policy's value by LSTD-Q, with an interval for the rows' noise and what the features miss."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from scipy import special
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.offline.improving import RIDGES
 from qlearn.offline.least_squares import Equations, Sample, value_range
+from qlearn.offline.misfit import Choices, Groups, Misfit, misfit
 
 Acting = Callable[[Ints, Ints | None], Ints]
 """Gives the actions in some states. It is also told the rows that led there, if any."""
@@ -16,45 +18,75 @@ Acting = Callable[[Ints, Ints | None], Ints]
 
 class LinearEstimate:
     def __init__(self, sample: Sample, acting: Acting, ridge: float | None) -> None:
-        encoded, log = sample.encoded, sample.encoded.log
+        self._sample, encoded, log = sample, sample.encoded, sample.encoded.log
         following, rows = sample.following[sample.going_on], sample.rows[sample.going_on]
-        next_pairs = sample.next_looks * encoded.actions + acting(following, rows)
-        flows = sample.flows_to(next_pairs, encoded.matrix.shape[0])
+        self._ahead = Choices(following, acting(following, rows))
+        self._first = Choices(log.first_states, acting(log.first_states, None))
+        self._next_pairs = encoded.pairs_of(*self._ahead)
+        self._first_pairs = encoded.pairs_of(*self._first)
+
+        flows = sample.flows_to(self._next_pairs, encoded.matrix.shape[0])
         ahead = flows @ encoded.matrix, flows @ encoded.known
         for one in RIDGES if ridge is None else [ridge]:
-            equations = Equations(sample, one)
-            self.weights, self.ridge = equations.solve(*ahead), one
+            self._equations = Equations(sample, one)
+            self.weights, self.ridge = self._equations.solve(*ahead), one
             if not sample.implausible(self.weights):
                 break
 
-        starts = log.state if log.first_rows is None else log.state[log.first_rows]
-        start_pairs = encoded.looks[starts] * encoded.actions + acting(starts, None)
         values = encoded.matrix @ self.weights + encoded.known
-        self.value = float(values[start_pairs].mean())
+        self._first_values = values[self._first_pairs]
+        self._errors = log.reward[sample.rows] - values[encoded.pairs[sample.rows]]
+        self._errors[sample.going_on] += sample.gamma * values[self._next_pairs]
+        # Held-out rows may miss the log's largest reward, so it is the whole log that limits.
+        self._possible = value_range(log.reward, log.terminated, sample.gamma)
 
-        # The value is linear in the rows' errors, and `sway` gives each row's coefficient.
-        assert equations.factors is not None
-        shares = np.bincount(start_pairs, minlength=len(values)) / len(starts)
-        direction = equations.factors.solve(encoded.matrix.T @ shares, transposed=True)
-        sway = (sample.features @ direction)[sample.place_of_row]
-        errors = log.reward[sample.rows] - values[encoded.pairs[sample.rows]]
-        errors[sample.going_on] += sample.gamma * values[next_pairs]
-        variance = _noise(sample, sway * errors) + values[start_pairs].var() / len(starts)
-        spare_rows = max(len(sample.rows) - encoded.actions, 1)
+    @functools.cached_property
+    def groups(self) -> Groups:
+        return Groups(self._sample)
+
+    @functools.cached_property
+    def _misfit(self) -> Misfit:
+        return misfit(self._sample, self.groups, self._errors, self._first, self._ahead)
+
+    @property
+    def value(self) -> float:
+        """A group of several states has errors of its own, so then nothing is corrected."""
+        shifts = self._misfit.shifts if self.groups.are_states else 0.0
+        return float(np.clip(np.mean(self._first_values + shifts), *self._possible))
+
+    @functools.cached_property
+    def interval(self) -> tuple[float, float]:
+        shifts, variance, unmeasured = self._misfit
+        bounds = np.clip(self._around(self._first_values + shifts, variance), *self._possible)
+        bounds += unmeasured * (self._possible - bounds)
+        if not self.groups.are_states:
+            bounds = np.append(bounds, np.clip(self._bounds_by_features(), *self._possible))
+        return float(bounds.min()), float(bounds.max())
+
+    def _around(self, first_values: Floats, variance: float) -> Floats:
+        """The mean, less and plus its noise: that of the rows, and of where episodes began."""
+        variance += float(first_values.var()) / len(first_values)
+        spare_rows = max(len(self._sample.rows) - self._sample.encoded.actions, 1)
         noise = special.stdtrit(spare_rows, 0.975) * math.sqrt(variance)
+        return np.array([-noise, noise]) + float(first_values.mean())
+
+    def _bounds_by_features(self) -> Floats:
+        """If the features can hold the truth."""
+        sample, encoded, factors = self._sample, self._sample.encoded, self._equations.factors
+        assert factors is not None
+        shares = np.bincount(self._first_pairs, minlength=len(encoded.known))
+        shares = shares / len(self._first_pairs)
+        # The value is linear in the rows' errors, and `sway` gives each row's coefficient.
+        direction = factors.solve(encoded.matrix.T @ shares, transposed=True)
+        sway = (sample.features @ direction)[sample.place_of_row]
+        bounds = self._around(self._first_values, _noise(sample, sway * self._errors))
 
         # What the rows do not pin down, the ridge takes for 0. It could be anything in range.
-        beyond = shares @ encoded.beyond + abs(
-            sample.gamma * sway[sample.going_on] @ encoded.beyond[next_pairs]
-        )
-        low, high = sample.value_range
+        beyond = shares @ encoded.beyond
+        beyond += abs(sample.gamma * sway[sample.going_on] @ encoded.beyond[self._next_pairs])
         width = max(encoded.matrix.sum(axis=1).max(), 1.0)
-        guessed = min(1.0, beyond / width + self.ridge * np.linalg.norm(direction) / width)
-        bounds = self.value - noise + guessed * low, self.value + noise + guessed * high
-        # Held-out rows may miss the log's largest reward, so it is the whole log that limits.
-        possible = value_range(log.reward, log.terminated, sample.gamma)
-        self.value, lower, upper = np.clip([self.value, *bounds], *possible).tolist()
-        self.interval = lower, upper
+        guessed = min(1.0, (beyond + self.ridge * np.linalg.norm(direction)) / width)
+        return np.asarray(bounds + guessed * np.array(sample.value_range))
 
 
 def _noise(sample: Sample, terms: Floats) -> float:

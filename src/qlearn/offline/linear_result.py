@@ -21,6 +21,10 @@ from qlearn.problems.labels import MISSING
 from qlearn.views import text
 
 _TITLES = {"lspi": "least-squares policy iteration", "fqi": "fitted Q-iteration", "lstd": "LSTD-Q"}
+_ROUGH = (
+    ". These states seldom recur, so the value is only as right as the features, and the interval "
+    "allows only roughly for what they miss"
+)
 
 
 class LinearFit:
@@ -41,7 +45,7 @@ class LinearFit:
         self._encoded, self._held_out, self._given = encoded, held_out, given
         self._given_ridge, self._improved = ridge, improved
         self.gamma, self.method, self.rows = gamma, method, len(log)
-        self.episodes = None if log.first_rows is None else len(log.first_rows)
+        self.episodes = log.episodes
         if improved is None:
             assert self._estimate is not None
             improved = Improved(self._estimate.weights, self._estimate.ridge, 1, True)
@@ -140,6 +144,7 @@ class LinearFit:
             rows = "" if self._improved is None else f", by {len(self._held_out):,} held-out rows"
             value = f"{text.figure(self.value)} ({text.interval(self.interval)})"
             value += f", {describe_start(self.episodes)}{rows}"
+            value += "" if self._estimate.groups.are_states else _ROUGH
         facts = [
             ("Value", value),
             ("Logged", text.figure(self.logged_value)),
@@ -148,7 +153,7 @@ class LinearFit:
             (
                 "Generalises",
                 "the policy answers for any state, and may choose an action that the log never "
-                "shows there. The interval allows for noise, not for what the features miss",
+                "shows there",
             ),
             ("Assumes", ASSUMPTION),
         ]

@@ -47,6 +47,15 @@ class Log:
     def __len__(self) -> int:
         return len(self.state)
 
+    @property
+    def episodes(self) -> int | None:
+        return None if self.first_rows is None else len(self.first_rows)
+
+    @property
+    def first_states(self) -> Ints:
+        """Where the episodes begin; if the rows form none, every row's state."""
+        return self.state if self.first_rows is None else self.state[self.first_rows]
+
 
 class LogReader:
     """Opens the tables and finds their columns. `names` are the state's."""

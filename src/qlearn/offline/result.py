@@ -48,7 +48,7 @@ class Fit:
         self._name, self._states, self._actions = log.name, log.states, log.actions
         self._assessment, self._basis, self._choices = assessment, basis, choices
         self.gamma, self.rows = assessment.own.gamma, len(log)
-        self.episodes = None if log.first_rows is None else len(log.first_rows)
+        self.episodes = log.episodes
         self.value, self.interval = assessment.value, assessment.interval
         self.logged_value = assessment.logged_value
         self.gain, self.gain_interval = self.value - self.logged_value, assessment.gain_interval
@@ -123,12 +123,12 @@ class Fit:
                     "action there",
                 )
             )
-        if self._basis != Basis.TOO_FEW and (share := float(own.visits[own.missing].sum())) > 1e-4:
+        if self._basis != Basis.TOO_FEW and own.unmeasured > 1e-4:
             facts.append(
                 (
                     "Unmeasured",
-                    f"{text.percent(min(share, 1))} of episodes reach a step that the estimate has "
-                    "no rows for; the intervals allow for it",
+                    f"{text.percent(own.unmeasured)} of episodes reach a step that the estimate "
+                    "has no rows for; the intervals allow for it",
                 )
             )
         return facts
