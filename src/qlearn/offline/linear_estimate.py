@@ -68,14 +68,14 @@ class LinearEstimate:
         variance += float(first_values.var()) / len(first_values)
         spare_rows = max(len(self._sample.rows) - self._sample.encoded.actions, 1)
         noise = special.stdtrit(spare_rows, 0.975) * math.sqrt(variance)
-        return np.array([-noise, noise]) + float(first_values.mean())
+        return np.asarray(first_values.mean() + np.array([-noise, noise]))
 
     def _bounds_by_features(self) -> Floats:
         """If the features can hold the truth."""
         sample, encoded, factors = self._sample, self._sample.encoded, self._equations.factors
         assert factors is not None
-        shares = np.bincount(self._first_pairs, minlength=len(encoded.known))
-        shares = shares / len(self._first_pairs)
+        starts = self._first_pairs
+        shares = np.bincount(starts, minlength=len(encoded.known)) / len(starts)
         # The value is linear in the rows' errors, and `sway` gives each row's coefficient.
         direction = factors.solve(encoded.matrix.T @ shares, transposed=True)
         sway = (sample.features @ direction)[sample.place_of_row]
