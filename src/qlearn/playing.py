@@ -33,7 +33,7 @@ def play(
     In a game for two you play against the policy, moving `first` or second, and the score is yours.
     """
     choose = chooser(
-        as_decider(policy, "policy", require_problem(problem)), problem, 0.0, checks.seed(seed)
+        as_decider(policy, "policy", require_problem(problem)), problem, checks.seed(seed)
     )
     delay, steps = checks.number("delay", delay, 0, 60), checks.whole("steps", steps)
     if problem.takes_turns:

@@ -230,3 +230,18 @@ def test_agents_are_frozen_comparable_and_picklable():
 def test_bad_settings_are_named(cliff, make, message):
     with pytest.raises(ql.QlearnError, match=message):
         make(cliff)
+
+
+def test_ctrl_c_cuts_the_solving_of_a_counted_model_short(load, monkeypatch):
+    lake, solved = load("FrozenLake-v1"), []
+
+    def interrupted(self, model):
+        signal.raise_signal(signal.SIGINT)
+        solved.append(model)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("qlearn.learning.model_judge.ModelJudge._optimum", interrupted)
+        with pytest.warns(ql.QlearnWarning, match="interrupted"):
+            run = ql.train(lake)
+    assert not solved
+    np.testing.assert_array_equal(ql.train(lake, resume=run).q, ql.train(lake).q)

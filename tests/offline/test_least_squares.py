@@ -1,4 +1,4 @@
-"""`fit` with features, and `record`."""
+"""`fit` with features."""
 
 import numpy as np
 import polars as pl
@@ -171,12 +171,6 @@ def test_a_recorded_file_fits_as_its_frame_does(load, tmp_path, suffix):
     np.testing.assert_array_equal(*(fit.weights for fit in fits))
     assert log.columns[:3] == ["episode", "angle", "spin"]
     assert log["terminated"][-1] or log["truncated"][-1]
-
-
-def test_record_follows_the_policy(cliff):
-    log = ql.record(cliff, ql.solve(cliff).policy, episodes=3)
-    assert log.group_by("episode").agg(pl.col("reward").sum())["reward"].to_list() == [-7] * 3
-    assert log["state"][1:7].to_list() == log["next_state"][:6].to_list()
 
 
 def test_bad_requests(chain):

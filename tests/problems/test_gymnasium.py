@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -192,3 +194,14 @@ def test_dict_observations_can_be_passed_back():
 def test_a_time_limit_inside_wrappers_cannot_be_raised():
     with pytest.raises(ql.QlearnError, match="after 200 steps"):
         ql.load(wrappers.TransformReward(gym.make("Taxi-v4"), float), max_steps=500)
+
+
+def test_a_copy_of_an_exported_problem_has_its_own_luck(load):
+    def walk(env):
+        return [env.step(2)[0] for _ in range(3)]
+
+    env = load("grid-4x3").to_gymnasium()
+    for seed in range(20):
+        env.reset(seed=seed)
+        twin = copy.deepcopy(env)
+        assert walk(twin) == walk(env)

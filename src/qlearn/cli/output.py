@@ -38,10 +38,18 @@ def unused_path(stem: str) -> Path:
 def jsonable(value: Any) -> Any:
     """JSON has no infinity or NaN: they become null, and so does an array of over a million
     entries."""
+    import numpy as np
+
     from qlearn.problems.labels import plain
 
     if hasattr(value, "tolist"):
-        return jsonable(value.tolist()) if value.size <= _LONGEST_ARRAY else None
+        if value.size > _LONGEST_ARRAY:
+            return None
+        if value.dtype.kind in "iuf":
+            cells = np.array(value, object)
+            cells[~np.isfinite(value)] = None
+            return cells.tolist()
+        return jsonable(value.tolist())
     if isinstance(value, dict):
         return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -130,14 +130,14 @@ def sweep(
 
 def _check_outputs(problem: str, tables: list[Path], plot: Path | None) -> None:
     from qlearn.files.figures import check_figure_path
-    from qlearn.studies.frames import check_table_path
+    from qlearn.files.outputs import check_table_path
 
     if plot:
         check_figure_path(plot)
     if len({path.resolve() for path in tables}) < len(tables):
         raise QlearnError("--out and --curves name the same file.")
     for path in tables:
-        check_table_path(path)
+        check_table_path(path, "a study's table")
         output.require_not_input(path, problem)
 
 

@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 from qlearn.engine.addresses import unpack
-from qlearn.engine.arrays import Floats, at
+from qlearn.engine.arrays import Floats
 from qlearn.engine.compiler import kernel, part
 from qlearn.engine.exploration import Softmax
-from qlearn.engine.linear import outlook_of
 from qlearn.engine.outlook import Outlook
 from qlearn.engine.randomness import Stream
 from qlearn.engine.rows import FeatureRows
+from qlearn.engine.table import Ranked
 
 
 @part
@@ -18,13 +18,14 @@ class LinearActor(NamedTuple):
     weights: Floats
     stochastic: bool
     """Whether actions are drawn by the softmax of their values, or the first best is taken."""
-    values: Floats
+    values: Ranked
+    """One row, for the latest state."""
     rng: Stream
 
     def look(self, state: int) -> Outlook:
-        for action in range(self.rows.actions):
-            self.values[at(action)] = self.rows.weigh(state, action, self.weights)
-        return outlook_of(self.values, 0, self.rows.actions)
+        self.rows.weigh_actions(state, self.weights, self.values.cells, 0)
+        self.values.review(0)
+        return self.values.outlook(0)
 
     def preferred(self, state: int) -> int:
         values = self.look(state)

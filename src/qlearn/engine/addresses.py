@@ -7,6 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
@@ -85,6 +86,16 @@ def _pack(address: int, value: Any) -> None:
     _store_at(address, value)
 
 
+_kinds: dict[bytes, Any] = {}
+
+
+def _kind_of(value: Any) -> Any:
+    """`numba.typeof` takes far longer than the fingerprint by which Numba itself dispatches."""
+    if (key := compute_fingerprint(value)) not in _kinds:
+        _kinds[key] = types.TypeRef(numba.typeof(value))
+    return _kinds[key]
+
+
 class Packed:
     """A part in a buffer. Numba takes microseconds to type and unpack nested tuples, and none to
     pass on an address."""
@@ -93,7 +104,7 @@ class Packed:
         self._value = value  # the buffer points into its arrays
         self._buffer = np.zeros(_PACKED_BYTES // 8, np.int64)
         self.address: int = self._buffer.ctypes.data
-        self.kind = types.TypeRef(numba.typeof(value))
+        self.kind = _kind_of(value)
         _pack(self.address, value)
 
     def bind(self, function: Any, *parameters: Any) -> Callable[..., Any]:

@@ -9,6 +9,7 @@ from qlearn.engine.compiler import inline, kernel, part
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.rule import Transition
 from qlearn.engine.step import Mind
+from qlearn.engine.store import restrict_all
 
 FAILED = -1
 """The state that a compiled simulator returns when the user's function raised."""
@@ -111,6 +112,13 @@ class Life(NamedTuple):
             action = self.mind.act(next_state)
         now["state"], now["action"] = next_state, action
         return PAUSE if pause else action
+
+
+def meet_every_state(life: Life) -> Life:
+    """For a loop that does not look whether a state is new. The life must have no scout."""
+    restrict_all(life.mind.rule.values, life.legal)
+    life.met[:] = True
+    return life
 
 
 @inline

@@ -49,6 +49,24 @@ def spread_backward(
 
 
 @kernel
+def count_steps(
+    starts: Ints, pairs: Ints, neighbours: Ints, allowed: Bools, steps: Floats, queue: Ints
+) -> None:
+    """Breadth first from the nodes whose `steps` are 0; the others' begin at inf. A node's entries
+    each lead to a neighbour, if their pair is allowed."""
+    head = tail = 0
+    for node in range(len(steps)):
+        queue[tail] = node
+        tail += steps[node] == 0
+    while head < tail:
+        node, head = wide(queue[head]), head + 1
+        for entry in range(starts[node], starts[node + 1]):
+            if allowed[pairs[entry]] and steps[neighbours[entry]] > steps[node] + 1:
+                steps[neighbours[entry]], queue[tail] = steps[node] + 1, neighbours[entry]
+                tail += 1
+
+
+@kernel
 def abandon(
     lost: Ints,
     lost_count: int,

@@ -62,6 +62,8 @@ def _number(keys: Ints, buckets: Ints, numbers: Ints) -> int:
 def compact(keys: Ints, limit: int | None = None) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them. Any `limit` is above them
     all."""
+    if limit is None and len(keys) and keys.min() >= 0 and keys.max() < 8 * len(keys):
+        limit = int(keys.max()) + 1
     if limit is not None and limit <= _DIRECT_LIMIT:
         present = present_among(keys, limit)
         return np.flatnonzero(present), look_up(np.cumsum(present, dtype=np.int32) - 1, keys)

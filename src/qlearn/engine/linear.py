@@ -6,26 +6,14 @@ import numpy as np
 
 from qlearn.engine.addresses import call_at
 from qlearn.engine.arrays import Bools, Floats, Ints, at, wide
-from qlearn.engine.compiler import inline, part
+from qlearn.engine.compiler import part
 from qlearn.engine.outlook import ILLEGAL, Outlook
 from qlearn.engine.randomness import Stream
 from qlearn.engine.rows import FeatureRows
+from qlearn.engine.table import Ranked, blank_rows
 
 _MEAN, _STALE = 2, -1
 _UNVISITED = 2**62
-
-
-@inline
-def outlook_of(cells: Floats, offset: int, actions: int) -> Outlook:
-    best, first_best, ties, legal_count, legal_total = ILLEGAL, 0, 0, 0, 0.0
-    for action in range(actions):
-        value = float(cells[at(offset + action)])
-        ties = 1 if value > best else ties + (value == best)
-        first_best = action if value > best else first_best
-        best = max(best, value)
-        legal_count += value > ILLEGAL
-        legal_total += value if value > ILLEGAL else 0.0
-    return Outlook(cells, offset, actions, best, first_best, ties, legal_count, legal_total)
 
 
 @part
@@ -67,10 +55,10 @@ class Linear(NamedTuple):
     visits: tuple[Ints, Ints]
     """Like `weights`; or empty, if nothing depends on them."""
     scaling: Scaling
-    views: Floats
+    views: Ranked
     """One state's action values by each side, and by their mean."""
     viewed: Ints
-    """The state that each view holds."""
+    """The state that each side's view holds."""
     linker: int
     """The address of a function that writes a new state's rows, or 0."""
 
@@ -80,19 +68,24 @@ class Linear(NamedTuple):
     def pick_side(self, rng: Stream) -> int:
         return 0 if self.sides == 1 else wide(rng.bits() >> np.uint64(63))
 
-    def view_of(self, state: int, view: int) -> Outlook:
-        actions = self.rows.actions
-        if self.viewed[at(view)] != state:
-            self.viewed[at(view)] = state
-            for action in range(actions):
-                value = self.value(state, action, view % _MEAN)
-                if view == _MEAN:
-                    value = 0.5 * (value + self.value(state, action, 1))
-                self.views[at(view * actions + action)] = value
-        return outlook_of(self.views, view * actions, actions)
+    def view_of(self, state: int, side: int) -> Outlook:
+        views = self.views
+        if self.viewed[at(side)] != state:
+            self.viewed[at(side)] = state
+            self.rows.weigh_actions(state, self.weights[side], views.cells, side * views.actions)
+            views.review(side)
+        return views.outlook(side)
 
     def look(self, state: int) -> Outlook:
-        return self.view_of(state, 0 if self.sides == 1 else _MEAN)
+        views = self.views
+        for side in range(self.sides):
+            self.view_of(state, side)
+        if self.sides == 2:
+            for action in range(views.actions):
+                mean = 0.5 * (views.read(0, action) + views.read(1, action))
+                views.cells[at(_MEAN * views.actions + action)] = mean
+            views.review(_MEAN)
+        return views.outlook(0 if self.sides == 1 else _MEAN)
 
     def picker(self, state: int, side: int) -> Outlook:
         return self.view_of(state, side)
@@ -117,7 +110,7 @@ class Linear(NamedTuple):
         self.weights[side][at(cell)] += change * self.scaling.damping(cell)
 
     def forget_views(self) -> None:
-        self.viewed[0] = self.viewed[1] = self.viewed[_MEAN] = _STALE
+        self.viewed[0] = self.viewed[1] = _STALE
 
     def restrict(self, state: int, legal: Bools) -> None:
         if self.linker != 0:
@@ -150,5 +143,5 @@ class Linear(NamedTuple):
         return total
 
 
-def empty_views(actions: int) -> tuple[Floats, Ints]:
-    return np.zeros((_MEAN + 1) * actions), np.full(_MEAN + 1, _STALE)
+def empty_views(actions: int) -> tuple[Ranked, Ints]:
+    return blank_rows(_MEAN + 1, actions), np.full(2, _STALE)

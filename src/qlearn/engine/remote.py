@@ -1,4 +1,4 @@
-"""Calling the learning step from Python, once per step, at the least possible cost."""
+"""Calling the learning step or a compiled world from Python, at the least cost per call."""
 
 import functools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from numba.core import types
 
 from qlearn.engine.addresses import Packed, unpack
 from qlearn.engine.compiler import kernel
-from qlearn.engine.episodes import Life
+from qlearn.engine.episodes import FAILED, Life
 from qlearn.engine.rule import Transition
 
 
@@ -64,3 +64,24 @@ class Remote:
         """Also returns whether room must be made before the next call."""
         whole, flag = types.int64, types.boolean
         return self._bind(_absorb, whole, whole, types.float64, whole, flag, flag, whole)
+
+
+@kernel
+def _move(address: int, kind: Any, state: int, action: int) -> Any:
+    world = unpack(address, kind)
+    return (world.reset(), 0.0, False, False) if state == FAILED else world.step(state, action)
+
+
+class RemoteWorld:
+    """A compiled world that Python can step."""
+
+    def __init__(self, world: Any) -> None:
+        self._world, self._packed, self.reseed = world, Packed(world), world.reseed
+        self.step = self._packed.bind(_move, types.int64, types.int64)
+
+    def __reduce__(self) -> Any:
+        """A copy must point into its own arrays."""
+        return RemoteWorld, (self._world,)
+
+    def reset(self) -> int:
+        return int(self.step(FAILED, 0)[0])

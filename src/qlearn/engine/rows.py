@@ -11,6 +11,8 @@ from qlearn.engine.randomness import scramble
 
 SPAN = np.dtype([("start", "i8"), ("count", "i8")])
 
+_MANY_ACTIONS = 8
+
 
 @part
 class FeatureRows(NamedTuple):
@@ -57,6 +59,21 @@ class FeatureRows(NamedTuple):
             total, start = total + self.term(start, shift, weights), start + 1
         return (total + second) + (third + fourth)
 
+    def weigh_actions(self, state: int, weights: Floats, values: Floats, offset: int) -> None:
+        """Write each action's value, from `values[offset]` on."""
+        if self.per_action or self.actions < _MANY_ACTIONS:
+            for action in range(self.actions):
+                values[at(offset + action)] = self.weigh(state, action, weights)
+            return
+        # A feature's weights lie side by side, so vector instructions take several at once.
+        for action in range(self.actions):
+            values[at(offset + action)] = self.known[at(state * self.actions + action)]
+        start, stop, _ = self.active(state, 0)
+        for entry in range(start, stop):
+            cell, amount = self.cell(entry), self.amount(entry)
+            for action in range(self.actions):
+                values[at(offset + action)] += weights[at(cell + action)] * amount
+
     def term(self, entry: int, shift: int, weights: Floats) -> float:
         weight = float(np.float64(weights[at(shift + self.cell(entry))]))
         return weight * self.amounts[at(entry)] if len(self.amounts) > 0 else weight
@@ -76,8 +93,7 @@ class FeatureRows(NamedTuple):
 def weigh_all(rows: FeatureRows, weights: Floats, values: Floats) -> None:
     """Fill in the first states' values, states × actions."""
     for state in range(len(values)):
-        for action in range(rows.actions):
-            values[state, action] = rows.weigh(state, action, weights)
+        rows.weigh_actions(state, weights, values[state], 0)
 
 
 @kernel

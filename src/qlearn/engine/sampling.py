@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qlearn.engine.arrays import Floats, Ints, Records, at, wide
-from qlearn.engine.compiler import kernel, part
+from qlearn.engine.arrays import Bools, Floats, Ints, Records, at, wide
+from qlearn.engine.compiler import inline, kernel, part
 from qlearn.engine.randomness import Stream
 
 SLOT = np.dtype(
@@ -34,32 +34,55 @@ class Rows(NamedTuple):
         return outcome
 
 
+class Outcomes(NamedTuple):
+    """Each has an entry for every outcome; but `rewards` may have one for every row."""
+
+    probabilities: Floats
+    next_states: Ints
+    rewards: Floats
+    terminated: Bools
+    rewards_by_row: bool
+
+
 @kernel
-def link_aliases(rows: Rows, probabilities: Floats, mass: Floats, stack: Ints) -> None:
-    """Fill in `keep` and `alias` by Vose's method. `mass` and `stack` hold the widest row."""
-    for row in range(len(rows.starts) - 1):
-        start = wide(rows.starts[row])
-        width = wide(rows.starts[row + 1]) - start
-        light, heavy = 0, width  # light columns stack up from the left, heavy ones from the right
-        for column in range(width):
-            rows.slots[start + column]["alias"] = column
-            mass[column] = probabilities[start + column] * width
-            if mass[column] < 1.0:
-                stack[light] = column
-                light += 1
-            else:
-                heavy -= 1
-                stack[heavy] = column
-        while light > 0 and heavy < width:
-            light -= 1
-            taker, giver = stack[light], stack[heavy]
-            rows.slots[start + taker]["keep"] = max(mass[taker], 0.0) * 2.0**32
-            rows.slots[start + taker]["alias"] = giver
-            mass[giver] -= 1.0 - mass[taker]
-            if mass[giver] < 1.0:
-                heavy += 1
-                stack[light] = giver
-                light += 1
+def fill_rows(
+    first: int, stop: int, rows: Rows, given: Outcomes, mass: Floats, stack: Ints
+) -> None:
+    """`mass` and `stack` are scratch space for the widest row."""
+    for row in range(first, stop):
+        start, end = wide(rows.starts[row]), wide(rows.starts[row + 1])
+        for entry in range(start, end):
+            slot = rows.slots[at(entry)]
+            slot["next_state"], slot["terminated"] = (
+                given.next_states[entry],
+                given.terminated[entry],
+            )
+            slot["reward"] = given.rewards[row if given.rewards_by_row else entry]
+            mass[entry - start] = given.probabilities[entry] * (end - start)
+        _link_aliases(rows.slots[start:end], mass, stack)
+
+
+@inline
+def _link_aliases(slots: Records, mass: Floats, stack: Ints) -> None:
+    """Fill in a row's `keep` and `alias` by Vose's method. Its `mass` averages 1."""
+    light, heavy = 0, len(slots)  # light columns stack up from the left, heavy ones from the right
+    for column in range(len(slots)):
+        slots[column]["alias"] = column
+        if mass[column] < 1.0:
+            stack[light] = column
+            light += 1
+        else:
+            heavy -= 1
+            stack[heavy] = column
+    while light > 0 and heavy < len(slots):
+        light -= 1
+        taker, giver = stack[light], stack[heavy]
+        slots[taker]["keep"], slots[taker]["alias"] = max(mass[taker], 0.0) * 2.0**32, giver
+        mass[giver] -= 1.0 - mass[taker]
+        if mass[giver] < 1.0:
+            heavy += 1
+            stack[light] = giver
+            light += 1
 
 
 @part

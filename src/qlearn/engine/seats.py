@@ -120,9 +120,3 @@ def play_periods(
             break
     now["state"], now["unchanged"] = state, unchanged
     now["steps"] += taken
-
-
-@kernel
-def open_every_state(life: Any) -> None:
-    for state in range(len(life.legal)):
-        life.meet(state)

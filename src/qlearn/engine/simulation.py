@@ -4,7 +4,7 @@ The simulator is called through an address, so no type of the user's enters a ca
 reads and writes a state as a row of 64-bit words, and reports a failure by its result.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.core import types
@@ -136,9 +136,3 @@ def renumber(world: SimulatorWorld, states: int) -> bool:
         if world.number_new_row() != state:
             return False
     return True
-
-
-@kernel
-def step_once(world: Any, state: int, action: int) -> tuple[int, float, bool, bool]:
-    """For Python to call. From the state FAILED it resets."""
-    return (world.reset(), 0.0, False, False) if state == FAILED else world.step(state, action)

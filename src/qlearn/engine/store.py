@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from qlearn.engine.arrays import Bools, Ints
+from qlearn.engine.compiler import kernel
 from qlearn.engine.outlook import Outlook
 from qlearn.engine.randomness import Stream
 
@@ -36,3 +37,9 @@ class Store(Protocol):
 
     def familiarity(self, state: int, state_visits: Ints) -> int:
         """How often the agent has acted in this state, or in states that look the same to it."""
+
+
+@kernel
+def restrict_all(values: Store, legal: Bools) -> None:
+    for state in range(len(legal)):
+        values.restrict(state, legal[state])

@@ -89,6 +89,10 @@ class Ranked(NamedTuple):
         self.review(state)
 
 
+def blank_rows(count: int, actions: int) -> Ranked:
+    return Ranked(np.zeros(count * actions), np.zeros(count, RANKING), actions)
+
+
 @kernel
 def review_all(values: Ranked) -> None:
     for state in range(len(values.rankings)):

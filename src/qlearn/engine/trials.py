@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qlearn.engine.arrays import Bools, Ints
+from qlearn.engine.arrays import Ints
 from qlearn.engine.compiler import inline, kernel, part
 from qlearn.engine.episodes import Life, live
 from qlearn.engine.ledger import BUDGET, DIVERGED, ENDLESS, UNFINISHED, Ledger
 from qlearn.engine.placement import held, put_back
 from qlearn.engine.sampling import TableWorld
-from qlearn.engine.store import Store
 
 Words = NDArray[np.uint64]
 
@@ -81,9 +80,3 @@ def run_in_turn(
             for word in range(len(slot)):
                 slot[word] = fresh[word]
     return row
-
-
-@kernel
-def restrict_all(values: Store, legal: Bools) -> None:
-    for state in range(len(legal)):
-        values.restrict(state, legal[state])

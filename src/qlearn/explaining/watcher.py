@@ -8,8 +8,7 @@ from qlearn.engine import tape
 from qlearn.engine.arrays import Floats, Ints, Records
 from qlearn.engine.episodes import FAILED, Life
 from qlearn.engine.outlook import NO_ACTION
-from qlearn.engine.remote import Remote
-from qlearn.engine.simulation import step_once
+from qlearn.engine.remote import Remote, RemoteWorld
 from qlearn.engine.watching import watched
 from qlearn.errors import QlearnError
 from qlearn.learning import trainer, training
@@ -85,7 +84,7 @@ class Watcher(trainer.Trainer):
     def stand(self) -> int:
         """The state that the next step leaves from. Between episodes, this begins the next."""
         if self.workspace.position["action"] == NO_ACTION:
-            state = step_once(self.sampler.world, FAILED, 0)[0] if self.sampler.compiled else FAILED
+            state = RemoteWorld(self.sampler.world).reset() if self.sampler.compiled else FAILED
             if state == FAILED:
                 if self.sampler.compiled:
                     self.sampler.recover(None)

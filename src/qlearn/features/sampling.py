@@ -7,8 +7,8 @@ import numpy as np
 
 from qlearn.engine.episodes import FAILED
 from qlearn.engine.feature_world import FeatureWorld
+from qlearn.engine.remote import RemoteWorld
 from qlearn.engine.rows import FeatureRows
-from qlearn.engine.simulation import step_once
 from qlearn.features.basis import Basis
 from qlearn.features.own import Features
 from qlearn.problems.labels import Labels, plain
@@ -159,9 +159,10 @@ def _agrees(problem: Simulator, basis: Basis) -> bool:
     """A last net for differences that no guard foresaw: both forms encode the same few states."""
     compiled, python = (RingSampler(problem, basis, 0, 2) for _ in range(2))
     compiled._build_world(problem)
-    chooser, state, action = np.random.default_rng(0), FAILED, 0
+    world, chooser = RemoteWorld(compiled.world), np.random.default_rng(0)
+    state, action = FAILED, 0
     for number in range(_COMPARED_STEPS):
-        slot, _, ended, _ = step_once(compiled.world, state, action)
+        slot, _, ended, _ = world.step(state, action)  # from FAILED, it resets
         if slot == FAILED:
             return True  # a real run would go over to Python here
         try:

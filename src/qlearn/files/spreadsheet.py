@@ -11,7 +11,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?")
 
 
-def _defused(cell: Any) -> Any:
+def defused(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
         return "'" + cell
@@ -21,6 +21,6 @@ def _defused(cell: Any) -> Any:
 def write_csv(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     stream = io.TextIOWrapper(file, encoding="utf-8", newline="")
     try:
-        csv.writer(stream).writerows(map(_defused, row) for row in itertools.chain([header], rows))
+        csv.writer(stream).writerows(map(defused, row) for row in itertools.chain([header], rows))
     finally:
         stream.detach()  # flushes, and leaves the file open for its owner

@@ -10,6 +10,7 @@ import numpy as np
 
 from qlearn.engine import seats
 from qlearn.engine.arrays import Floats
+from qlearn.engine.episodes import meet_every_state
 from qlearn.engine.randomness import AGENT, WORLD, stream
 from qlearn.errors import QlearnError
 from qlearn.games.lineup import Lineup
@@ -54,7 +55,7 @@ class Match:
             )
         trainer = training.start(self.game.views[number], player, seed, self_stopping=False)
         life = trainer.workspace.life
-        seats.open_every_state(life)
+        meet_every_state(life)
         spreads = bool(player.memory or player.trace or type(trainer.workspace) is not Workspace)
         greedy = trainer.workspace.action_values().argmax(axis=1).astype(np.int32)
         self._players.append(

@@ -27,6 +27,9 @@ class AveragingJudge:
         samples += tried
         average[tried] += (workspace.held_values()[tried] - average[tried]) / samples[tried]
 
+    def examine(self, final: bool) -> None:
+        pass
+
     def assess(self, latest: Round) -> Opinion | None:
         workspace = self._workspace
         average, tried = workspace.by_pair("average"), workspace.by_pair("samples", np.int32) > 0

@@ -28,6 +28,7 @@ class ModelJudge:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._states = workspace, workspace.index.labels()
+        self._findings: tuple[Floats, Ints, Opinion | None] | None = None
 
     def note_turn(self, turn: int) -> None:
         pass
@@ -55,18 +56,31 @@ class ModelJudge:
             chain_values(chain_of(model, choices, epsilon), self._workspace.gamma)
         )
 
-    def assess(self, latest: Round) -> Opinion | None:
-        workspace, counts = self._workspace, self._counts()
-        model, self._states = counts.model(), workspace.index.labels()
+    def examine(self, final: bool) -> None:
+        """The slow work of `assess`, which leaves the run as it was. `final` if no more rounds will
+        follow, whatever the judge says."""
+        counts, self._findings = self._counts(), None
+        model, self._states = counts.model(), self._workspace.index.labels()
         try:
             optimum = self._optimum(model)
         except QlearnError as error:
-            if latest.final and isinstance(error, DivergenceError):
+            if final and isinstance(error, DivergenceError):
                 raise
-            return None  # the way out of a cycle may not have been found yet
-        workspace.by_pair("solved")[:] = optimum.q
-        self.solved_choices()[:] = np.where(model.terminal, UNKNOWN, optimum.choices)
+            return  # the way out of a cycle may not have been found yet
+        choices = np.where(model.terminal, UNKNOWN, optimum.choices)
+        self._findings = optimum.q, choices, self._opinion(counts, model, optimum, final)
 
+    def assess(self, latest: Round) -> Opinion | None:
+        if self._findings is None:
+            return None
+        self._workspace.by_pair("solved")[:], self.solved_choices()[:], opinion = self._findings
+        self._findings = None
+        return opinion
+
+    def _opinion(
+        self, counts: Counts, model: Model, optimum: Optimum, final: bool
+    ) -> Opinion | None:
+        workspace = self._workspace
         legal = workspace.index.legal[: counts.states][workspace.by_state("met", bool)]
         tried = np.count_nonzero(counts.pair_totals(counts.counts))
         if not workspace.arrays["model_size"]["noisy"][0] or legal.sum(axis=1).max() == 1:
@@ -74,7 +88,7 @@ class ModelJudge:
             return Opinion(None, 0.0, complete, complete)
         if (stake := self._stake(model, optimum)) is None:
             return None
-        share = self._resampled_loss(counts, optimum.choices, stake, thorough=latest.final)
+        share = self._resampled_loss(counts, optimum.choices, stake, thorough=final)
         # Resampling cannot show outcomes that were never seen.
         seen_enough = bool(workspace.steps >= _VISITS_FOR_NOISY_PAIRS * tried)
         calm, nearly_calm = share <= _CALM_LOSS, share <= _NEARLY_CALM_LOSS

@@ -94,7 +94,9 @@ class Pilot:
         workspace.position["max_steps"] = min(self._max_steps, longest)
 
     def examine(self) -> None:
-        """The slow part of ending a turn, which Ctrl-C may cut short. This pilot has none."""
+        """The slow part of ending a turn, which Ctrl-C may cut short."""
+        if self.log.turn == _TURNS - 1:
+            self.judge.examine(self._is_spent())
 
     def end_turn(self) -> None:
         log = self.log
@@ -119,7 +121,7 @@ class Pilot:
     def _end_round(self) -> None:
         workspace, log, spent = self._workspace, self.log, self._is_spent()
         steps, terminations = workspace.steps, int(workspace.position["terminations"])
-        opinion = self.judge.assess(Round(log.round_began, terminations - log.terminations, spent))
+        opinion = self.judge.assess(Round(log.round_began, terminations - log.terminations))
         pairs = int(np.count_nonzero(workspace.visits()))
         explored = pairs <= 1.001 * log.pairs_tried
         calm = explored and opinion is not None and opinion.calm

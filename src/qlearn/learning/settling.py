@@ -33,8 +33,6 @@ class Round(NamedTuple):
 
     began: int
     terminations: int
-    final: bool
-    """No more rounds will follow, whatever the judge says."""
 
 
 class Opinion(NamedTuple):

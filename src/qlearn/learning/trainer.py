@@ -116,10 +116,7 @@ class Trainer:
 
     def _advance(self, last_step: int, last_episode: int) -> None:
         workspace, pilot, now = self.workspace, self.pilot, self.workspace.position
-        if pilot is not None and workspace.steps >= pilot.log.turn_ends:
-            pilot.examine()
-        with uninterrupted():
-            self._keep_books()
+        self._keep_books()
         now["last_episode"] = min(last_episode, len(workspace.life.returns))
         due = min(last_step, self.milestones.next_step(), pilot.log.turn_ends if pilot else NEVER)
         steps = min(self._burst, due - workspace.steps)
@@ -136,12 +133,17 @@ class Trainer:
             raise workspace.divergence()
 
     def _keep_books(self) -> None:
-        workspace = self.workspace
-        workspace.make_room()
-        if workspace.steps >= self.milestones.next_step():
-            self.milestones.pass_one(self.problem)
-        if self.pilot is not None and workspace.steps >= self.pilot.log.turn_ends:
-            self.pilot.end_turn()
+        workspace, pilot = self.workspace, self.pilot
+        milestone = workspace.steps >= self.milestones.next_step()
+        if milestone or workspace.needs_room():
+            with uninterrupted():
+                workspace.make_room()
+                if milestone:
+                    self.milestones.pass_one(self.problem)
+        if pilot is not None and workspace.steps >= pilot.log.turn_ends:
+            pilot.examine()
+            with uninterrupted():
+                pilot.end_turn()
 
     def _live(self, steps: int) -> None:
         life, now = self.workspace.life, self.workspace.position

@@ -173,24 +173,27 @@ class Workspace:
         """The pairs that were tried, or given a value by a warm start."""
         return (visits > 0) | self.by_pair("given", bool) if "given" in self.arrays else visits > 0
 
+    def needs_room(self) -> bool:
+        life = self.life
+        full = self.position["crowded"] or self.episodes >= len(life.returns)
+        return bool(full or self.index.legal is not life.legal or not life.mind.memory.has_room())
+
     def make_room(self) -> bool:
         """Lengthen whatever is full. True if `life` is now a new one."""
         if self._failure is not None:
             raise self._failure
-        life, grown = self.life, self.index.legal is not self.life.legal
+        if not self.needs_room():
+            return False
+        life = self.life
         if self.position["crowded"]:
             self.position["crowded"] = False
             self.index.reserve(2 * len(life.legal))
-            grown = True
         if self.episodes >= len(life.returns):
             self.array("returns", 4 * len(life.returns))
-            grown = True
         if not life.mind.memory.has_room():
             self.array("outcomes", 2 * len(self.arrays["outcomes"]), counted_model.OUTCOME)
-            grown = True
-        if grown:
-            self.life = self._assemble()
-        return grown
+        self.life = self._assemble()
+        return True
 
     def novelty(self) -> list[table.Ranked]:
         """The scout's values, if there is a scout."""

@@ -1,23 +1,29 @@
 """`record`: a log of decisions from any problem and policy, in the form that `fit` reads."""
 
-import itertools
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from qlearn import checks
+from qlearn.engine.arrays import Records
+from qlearn.engine.grouping import compact
+from qlearn.engine.randomness import AGENT, EVALUATION, WORLD, stream
+from qlearn.engine.recorder import ROW, TALLY, Recorder
+from qlearn.engine.rollouts import Course
 from qlearn.errors import QlearnError
-from qlearn.files.atomic import PathLike, check_destination, replacing
-from qlearn.files.spreadsheet import write_csv
-from qlearn.planning.deciders import Decider, as_decider, chooser
-from qlearn.problems.labels import flattened, part_names, plain
+from qlearn.files.atomic import PathLike
+from qlearn.files.outputs import check_table_path, write_table
+from qlearn.planning.deciders import Decider, as_decider, seeded, warn_of_guess
+from qlearn.planning.players import CHUNK, LabelPlayer, blank_episodes
+from qlearn.problems.labels import Label, flattened, part_names, plain
 from qlearn.problems.problem import Problem, require_problem
-from qlearn.problems.steppers import Step, walk
+from qlearn.problems.samplers import StateIndex
 from qlearn.views.progress import ProgressBar
 
 MAX_CELLS = 50_000_000
-_LONGEST_EPISODE = 1_000_000
+_LONGEST_EPISODE, _NEVER = 1_000_000, 2**62
 _OWN_COLUMNS = "episode", "action", "reward", "terminated", "truncated", "time", "done"
 
 
@@ -38,87 +44,109 @@ def record(
     """
     if require_problem(problem).takes_turns:
         raise QlearnError("A log is of one player's decisions: record game.against(opponent).")
-    steps, episodes = (
-        checks.optional_whole("steps", steps),
-        checks.optional_whole("episodes", episodes),
-    )
+    steps = checks.optional_whole("steps", steps)
+    episodes = checks.optional_whole("episodes", episodes)
+    epsilon, seed = checks.number("epsilon", epsilon, 0, 1), checks.seed(seed)
     if steps is None and episodes is None:
         raise QlearnError("Say how much to record, as steps or episodes.")
     if out is not None:
-        check_destination(out)
-        if Path(out).suffix.lower() not in (".csv", ".parquet"):
-            raise QlearnError(f"{out}: a log is written as .csv or .parquet.")
-    decider = None if policy is None else as_decider(policy, "policy", problem)
-    choose = chooser(decider, problem, checks.number("epsilon", epsilon, 0, 1), checks.seed(seed))
-    frame = _as_frame(problem, _taken(walk(problem, choose, seed), steps, episodes))
+        check_table_path(out, "a log")
+    rng = np.random.default_rng([seed, AGENT])
+    decider = None if policy is None else seeded(as_decider(policy, "policy", problem), rng)
+    player = _RecordingPlayer(problem, decider, seed)
+    index = player.sampler.index
+    rows = _gathered(player.chunks(epsilon, steps, episodes), index, steps, episodes)
+    if decider is not None and player.tally["guesses"][0] > 0:
+        warn_of_guess(index.label(int(player.tally["guessed_in"][0])))
+    frame = _as_frame(problem, index, rows)
     if out is not None:
-        with replacing(out) as file:
-            if Path(out).suffix.lower() == ".csv":
-                write_csv(file, frame.columns, frame.iter_rows())
-            else:
-                frame.write_parquet(file)
+        write_table(frame, out)
     return frame
 
 
-def _taken(stream: Any, steps: int | None, episodes: int | None) -> list[Step]:
-    first = next(stream)
-    most = MAX_CELLS // (2 * len(flattened(first.state)) + 5)
-    too_many = QlearnError(
-        f"A log of this problem holds at most {most:,} rows ({MAX_CELLS:,} cells)."
-    )
-    if episodes is None and (steps or 0) > most:
-        raise too_many
-    taken, began = [], 0
-    with ProgressBar("Recording") as bar:
-        for step in itertools.islice(itertools.chain([first], stream), steps):
-            taken.append(step)
-            if step.terminated or step.truncated:
-                began = len(taken)
-                if step.episode + 1 == episodes:
-                    break
-            if len(taken) % 4096 == 0:
-                bar.update(
-                    len(taken) / steps if steps else step.episode / (episodes or 1),
-                    f"{len(taken):,} steps",
-                )
-                if len(taken) > most:
-                    raise too_many
-                if steps is None and len(taken) - began > _LONGEST_EPISODE:
+class _RecordingPlayer(LabelPlayer):
+    def __init__(self, problem: Problem, decider: Decider | None, seed: int) -> None:
+        super().__init__(problem, decider)
+        self.sampler.index.max_states = _NEVER  # the limit on cells takes its place
+        self._rows, self.tally = np.zeros(CHUNK, ROW), np.zeros(1, TALLY)
+        self._seed, self._guessing = seed, stream(seed, AGENT)
+
+    def cast(self, world: Any, actor: Any) -> tuple[Any, Any]:
+        return (Recorder(world, actor, self._guessing, self._rows, self.tally),) * 2
+
+    def chunks(self, epsilon: float, steps: int | None, episodes: int | None) -> Iterator[Records]:
+        seeds, exploring = (
+            np.random.default_rng([self._seed, WORLD]),
+            stream(self._seed, EVALUATION),
+        )
+        longest, steps_left = self._problem.max_steps or _NEVER, steps or _NEVER
+        for done in range(0, episodes or _NEVER, CHUNK):
+            batch, episode = blank_episodes(min(CHUNK, (episodes or _NEVER) - done)), 0
+            course = Course(1.0, epsilon, 0, longest, seeds.integers(2**63, size=CHUNK), exploring)
+            while episode < len(batch):
+                self.tally["rows"] = 0
+                episode = self.play(course, batch, episode, min(CHUNK, steps_left))
+                yield (chunk := self._rows[: self.tally["rows"][0]].copy())
+                if (steps_left := steps_left - len(chunk)) == 0:
+                    return
+                if steps is None and batch["length"].max() > _LONGEST_EPISODE:
                     raise QlearnError(
                         "An episode would not end. Give steps, or set max_steps on the problem."
                     )
-    taken[-1] = taken[-1]._replace(truncated=not taken[-1].terminated)
-    return taken
 
 
-def _column(name: str, cells: Any) -> pl.Series:
+def _gathered(
+    chunks: Iterator[Records], index: StateIndex, steps: int | None, episodes: int | None
+) -> Records:
+    gathered, count = [], 0
+    with ProgressBar("Recording") as bar:
+        for chunk in chunks:
+            gathered.append(chunk)
+            count += len(chunk)
+            most = MAX_CELLS // (2 * len(flattened(index.label(int(chunk["state"][0])))) + 5)
+            if (count if episodes else steps or 0) > most:
+                raise QlearnError(
+                    f"A log of this problem holds at most {most:,} rows ({MAX_CELLS:,} cells)."
+                )
+            share = max(count / (steps or _NEVER), chunk["episode"][-1] / (episodes or _NEVER))
+            bar.update(share, f"{count:,} steps")
+    return np.concatenate(gathered)
+
+
+def _column(cells: Any) -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
     if not kinds <= {int, float, bool}:
         cells = [None if cell is None else str(cell) for cell in cells]
-    return pl.Series(name, cells, pl.Float64 if kinds == {int, float} else None, strict=False)
+    return pl.Series("", cells, pl.Float64 if kinds == {int, float} else None, strict=False)
 
 
-def _as_frame(problem: Problem, taken: list[Step]) -> pl.DataFrame:
-    episode, states, _, action, reward, following, terminated, truncated = zip(*taken, strict=True)
-    names = part_names(states[0], problem.state_columns)
-    if set(names) & set(_OWN_COLUMNS):
-        names = tuple(f"state_{name}" for name in names)
-    before, after = [flattened(x) for x in states], [flattened(x) for x in following]
-    gap = (None,) * len(names)
+def _state_columns(problem: Problem, states: list[Label]) -> dict[str, pl.Series]:
+    names, parts = part_names(states[0], problem.state_columns), list(map(flattened, states))
+    if set(map(len, parts)) != {len(names)}:
+        return {"state": _column([str(plain(state)) for state in states])}
+    prefix = "state_" if set(names) & set(_OWN_COLUMNS) else ""
+    return {prefix + name: _column([x[n] for x in parts]) for n, name in enumerate(names)}
+
+
+def _as_frame(problem: Problem, index: StateIndex, rows: Records) -> pl.DataFrame:
     # A state after the end may be anything, as nothing reads it.
-    after = [gap if over else parts for parts, over in zip(after, terminated, strict=True)]
-    if any(len(parts) != len(names) for parts in before + after):
-        names, before = ("state",), [(str(plain(x)),) for x in states]
-        after = [
-            (None if over else str(plain(x)),)
-            for x, over in zip(following, terminated, strict=True)
-        ]
-    labels = [plain(label) for label in problem.actions]
-    columns = {"episode": episode, **dict(zip(names, zip(*before, strict=True), strict=True))}
-    columns |= {"action": tuple(labels[number] for number in action), "reward": reward}
-    columns |= zip((f"next_{name}" for name in names), zip(*after, strict=True), strict=True)
-    columns |= {
-        "terminated": tuple(map(bool, terminated)),
-        "truncated": tuple(map(bool, truncated)),
-    }
-    return pl.DataFrame([_column(name, cells) for name, cells in columns.items()])
+    following = np.where(rows["terminated"], rows["state"], rows["next_state"])
+    met, places = compact(np.concatenate([rows["state"], following]), len(index))
+    labels = index.labels()
+    columns = _state_columns(problem, [labels[row] for row in met.tolist()])
+    terminated = pl.Series(rows["terminated"])
+    before, after = pl.Series(places[: len(rows)]), pl.Series(places[len(rows) :])
+    last_of_episode = np.append(np.diff(rows["episode"]) != 0, True)
+    return pl.DataFrame(
+        {
+            "episode": rows["episode"],
+            **{name: column.gather(before) for name, column in columns.items()},
+            "action": _column(list(map(plain, problem.actions))).gather(rows["action"]),
+            "reward": rows["reward"],
+            **{
+                f"next_{name}": x.gather(after.set(terminated, None)) for name, x in columns.items()
+            },
+            "terminated": terminated,
+            "truncated": last_of_episode & ~rows["terminated"],
+        }
+    )

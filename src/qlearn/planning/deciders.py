@@ -53,26 +53,33 @@ def decide(decider: Decider, problem: Problem, state: Label, legal: Bools) -> in
     return place
 
 
-def chooser(decider: Decider | None, problem: Problem, epsilon: float, seed: int) -> Choose:
-    """For a walk. With no decider, or where a policy knows nothing, the action is random."""
-    rng = np.random.default_rng([seed, AGENT])
-    any_legal, guessed = at_random(rng), list[Label]()
+def seeded(decider: Decider, rng: np.random.Generator) -> Decider:
+    """A stochastic policy that draws from `rng`; any other as it is."""
     if isinstance(decider, Policy) and isinstance(backing := decider.backing, WeightedValues):
-        decider = Policy(WeightedValues(backing.basis, backing.weights, backing.stochastic, rng))
+        return Policy(WeightedValues(backing.basis, backing.weights, backing.stochastic, rng))
+    return decider
+
+
+def chooser(decider: Decider, problem: Problem, seed: int) -> Choose:
+    """For a walk. Where a policy knows nothing, the action is random."""
+    rng = np.random.default_rng([seed, AGENT])
+    decider, any_legal, guessed = seeded(decider, rng), at_random(rng), list[Label]()
 
     def choose(state: Label, legal: Bools) -> int:
-        if decider is None or (epsilon > 0 and rng.random() < epsilon):
-            return any_legal(state, legal)
         action = decide(decider, problem, kept(state), legal)
         if action != UNKNOWN:
             return action
         if not guessed:
             guessed.append(state)
-            message = f"The policy never saw state {reprlib.repr(state)}, so it acts at random."
-            warnings.warn(message, QlearnWarning, stacklevel=2)
+            warn_of_guess(state)
         return any_legal(state, legal)
 
     return choose
+
+
+def warn_of_guess(state: Label) -> None:
+    message = f"The policy never saw state {reprlib.repr(state)}, so it acts at random."
+    warnings.warn(message, QlearnWarning, stacklevel=3)
 
 
 def illegal_choice(problem: Problem, state: Label, action: Label, legal: Bools) -> QlearnError:

@@ -30,7 +30,7 @@ from qlearn.planning.models import (
 
 _SOLVED_TO_ROUNDING = 50_000
 """With up to this many transitions, full precision costs next to nothing, and shows true ties."""
-_FEW_STATES = 1_000
+_TINY, _FEW_STATES = 100, 1_000
 _SLOW_CONTRACTION = 0.88
 _ROUGH, _CONVERGED, _SLOW = range(3)
 _MAX_ROUNDS = 100
@@ -61,7 +61,10 @@ class _Solver:
         self.tolerance = 0.0 if small else tolerance * min(1.0, self.reward_size)
 
     def solve(self) -> Optimum:
-        method, last = "modified policy iteration", self.modified_policy_iteration()
+        if self.states <= _TINY and self.tolerance == 0:  # one solve costs less than a few sweeps
+            method, last = "policy iteration", self.back_up(np.zeros(self.states + 1))
+        else:
+            method, last = "modified policy iteration", self.modified_policy_iteration()
         if not self.is_proved(last) and self.states > _FEW_STATES:
             from qlearn.planning.sweeping import sweep_to_convergence
 

@@ -8,10 +8,11 @@ from numba.core import types
 from qlearn.engine import rollouts
 from qlearn.engine.actors import LinearActor, prefer, take_any
 from qlearn.engine.addresses import Packed
-from qlearn.engine.arrays import Floats, Ints, Records
+from qlearn.engine.arrays import Bools, Floats, Ints, Records
 from qlearn.engine.episodes import FAILED
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import AGENT, stream
+from qlearn.engine.table import blank_rows
 from qlearn.features.basis import Basis
 from qlearn.features.sampling import RingSampler, encoded_sampler
 from qlearn.planning import deciders
@@ -30,6 +31,11 @@ def blank_episodes(count: int) -> Records:
     return records
 
 
+def _legal_at(legal: Bools, position: float) -> int:
+    options = legal.nonzero()[0]
+    return int(options[int(position * len(options))])
+
+
 class Player:
     sampler: Sampler
 
@@ -40,28 +46,35 @@ class Player:
     def python_actor(self) -> Any:
         raise NotImplementedError
 
+    def cast(self, world: Any, actor: Any) -> tuple[Any, Any]:
+        """Who plays the two roles."""
+        return world, actor
+
     def play(self, course: rollouts.Course, records: Records, index: int, steps: int) -> int:
         """Go on from episode `index` for up to CHUNK steps. Returns the episode reached."""
         sampler = self.sampler
         if sampler.compiled and (actor := self.compiled_actor()) is not None:
             index, steps, intact = rollouts.roll_out_compiled(
-                sampler.world, actor, course, records, index, steps
+                *self.cast(sampler.world, actor), course, records, index, steps
             )
             if intact:
                 return index
             state = int(records[index]["state"])
             sampler.recover(None if state == FAILED else state)
         with np.errstate(over="ignore"):  # the engine's generator wraps around
-            world, actor = sampler.in_python(None), self.python_actor()
+            world, actor = self.cast(sampler.in_python(None), self.python_actor())
             return rollouts.roll_out(world, actor, course, records, index, steps)[0]
 
 
 class LabelPlayer(Player):
-    """For a table or a function, which go by the states' labels."""
+    """Numbers the states that it meets. With no decider it knows no action in any of them."""
 
-    def __init__(self, problem: Problem, decider: Decider) -> None:
+    def __init__(self, problem: Problem, decider: Decider | None) -> None:
         self._problem, self._decider = problem, decider
         self.sampler = problem.sampler(0)
+        backing = getattr(decider, "backing", None)
+        # A function may be random.
+        self._repeats = isinstance(decider, Policy) and not getattr(backing, "stochastic", False)
         self._choices = self._table_choices()
         self._known: dict[int, int] = {}
 
@@ -76,21 +89,26 @@ class LabelPlayer(Player):
         return self
 
     def preferred(self, state: int) -> int:
+        if self._decider is None:
+            return NO_ACTION
         if (action := self._known.get(state)) is None:
             label, legal = self.sampler.as_given(state), self.sampler.index.legal[state]
             action = deciders.decide(self._decider, self._problem, label, legal)
-            if isinstance(self._decider, Policy):  # a function may be random
+            if self._repeats:
                 self._known[state] = action
         return action
 
     def any_legal(self, state: int, position: float) -> int:
-        actor = rollouts.TableActor(np.zeros(0, int), self.sampler.index.legal)
-        return actor.any_legal(state, position)
+        return _legal_at(self.sampler.index.legal[state], position)
 
     def _table_choices(self) -> Ints | None:
         """The policy as an array by the sampler's rows, where the compiled loop can use one."""
         policy, sampler, index = self._decider, self.sampler, self.sampler.index
-        if not (isinstance(policy, Policy) and sampler.compiled):
+        if policy is None:
+            return np.zeros(0, np.int32)
+        if not (isinstance(policy, Policy) and self._repeats and sampler.compiled):
+            return None
+        if isinstance(policy.backing, WeightedValues) and not policy.backing.has_table:
             return None
         if (table := policy.table).coding is not None or table.shared is not None:
             return None
@@ -120,8 +138,7 @@ class FunctionPlayer(Player):
         return deciders.decide(self._decider, self._problem, label, self._sampler.legal())
 
     def any_legal(self, state: int, position: float) -> int:
-        options = self._sampler.legal().nonzero()[0]
-        return int(options[int(position * len(options))])
+        return _legal_at(self._sampler.legal(), position)
 
 
 class WeightsPlayer(Player):
@@ -132,7 +149,7 @@ class WeightsPlayer(Player):
         if isinstance(self.sampler, RingSampler):
             self.sampler.sheet.fetch_ahead(weights)
         self.actor = LinearActor(
-            rows, weights, stochastic, np.zeros(rows.actions), stream(seed, AGENT)
+            rows, weights, stochastic, blank_rows(1, rows.actions), stream(seed, AGENT)
         )
         self._remote: _RemoteActor | None = None
 

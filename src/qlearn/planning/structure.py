@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from qlearn.engine import graphs
 from qlearn.engine.arrays import Bools, Floats, Ints
@@ -41,11 +40,16 @@ class Structure:
         return found.reshape(-1, self.model.actions)
 
     def reachable_from(self, allowed: Bools, sources: Bools) -> Bools:
-        return np.isfinite(_distances(self._graph(allowed), sources))
+        rows = self.matrix.indptr
+        starts = np.append(rows[:: self.model.actions], rows[-1])  # the end leads nowhere
+        entries = self._entry_pairs, self.matrix.indices
+        return np.isfinite(_distances(starts, *entries, allowed, sources))
 
     def distances_to(self, allowed: Bools, targets: Bools) -> Floats:
         """The fewest steps in which each node may reach a target; inf if it cannot."""
-        return _distances(self._graph(allowed).T, targets)
+        into = self._by_successor
+        owners = into.indices // self.model.actions
+        return _distances(into.indptr, into.indices, owners, allowed, targets)
 
     def heading_for(self, allowed: Bools, targets: Bools) -> Ints:
         """For each state, the action likeliest to bring a target nearer; STOP at one, or with
@@ -81,6 +85,8 @@ class Structure:
 
     def end_components(self, allowed: Bools) -> tuple[Bools, Ints]:
         """The allowed pairs that can be repeated for ever, and each state's component or −1."""
+        from scipy.sparse import csgraph  # slow to import, and seldom needed
+
         nowhere = np.zeros_like(self.ends)
         while allowed.any():  # each pass removes a pair
             allowed = self._avoiding_dead_ends(allowed, nowhere)
@@ -93,10 +99,9 @@ class Structure:
         return allowed, np.full(len(allowed), -1)
 
 
-def _distances(graph: Any, sources: Bools) -> Floats:
-    if not sources.any():
-        return np.full(len(sources), np.inf)
-    found: Floats = csgraph.dijkstra(
-        graph, indices=np.flatnonzero(sources), min_only=True, unweighted=True
-    )
-    return found
+def _distances(
+    starts: Ints, pairs: Ints, neighbours: Ints, allowed: Bools, sources: Bools
+) -> Floats:
+    steps, queue = np.where(sources, 0.0, np.inf), np.empty(len(sources), np.int32)
+    graphs.count_steps(starts, pairs, neighbours, allowed.ravel(), steps, queue)
+    return steps

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
-from qlearn.engine.arrays import Floats
+from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.grouping import compact, present_among
 from qlearn.errors import UnknownStateError
 from qlearn.files.atomic import replacing
 from qlearn.files.columns import BLANK, Coded, Columns, Kind
-from qlearn.files.spreadsheet import write_csv
+from qlearn.files.outputs import write_frame_as_csv
 from qlearn.files.tables import open_table
 from qlearn.policies.coding import StateColumn
+from qlearn.policies.value_table import UNKNOWN
 from qlearn.policies.weighted import WeightedValues
-from qlearn.problems.labels import Label, plain
+from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.state_columns import combine
 from qlearn.views import text
 
@@ -43,6 +46,25 @@ def _state_columns(policy: "Policy") -> list[StateColumn]:
     ]
 
 
+def _kind_of(column: StateColumn, dtype: Any) -> Kind:
+    """A frame's whole numbers need no reading as text."""
+    if column.edges is not None:
+        return Kind.NUMBER
+    return Kind.KEY if dtype in (pl.Int32, pl.Int64) and not column.is_text else Kind.LABEL
+
+
+def _coded(read: Columns, column: StateColumn, kind: Kind) -> Coded:
+    if kind == Kind.KEY:
+        distinct, codes = compact(read.order_keys(column.name))
+        return Coded(distinct.tolist(), [codes])
+    if kind == Kind.NUMBER:
+        coded = column_bins([read.numbers(column.name)], column)
+    else:
+        coded = read.labels(column.name, as_text=column.is_text)
+    read.require_filled(column.name, coded.codes[0] == BLANK)
+    return coded
+
+
 class Cases:
     """A table that has the policy's state columns, among any others."""
 
@@ -52,37 +74,46 @@ class Cases:
         found = {column.name: self._table.require(column.name) for column in columns}
         numeric = isinstance(policy.backing, WeightedValues) and policy.backing.reads_numbers
         kinds = {
-            column.name: Kind.NUMBER if numeric or column.edges is not None else Kind.LABEL
-            for column in columns
+            x.name: Kind.NUMBER if numeric else _kind_of(x, self._table.schema[found[x.name]])
+            for x in columns
         }
         self._read = read = Columns([(self._table, found)], kinds, decimal)
         self._points = np.column_stack(list(map(read.numbers, found))) if numeric else None
-        if numeric:
-            return
-        parts = []
-        for column in columns:
-            if column.edges is None:
-                parts.append(read.labels(column.name, as_text=column.is_text))
-            else:
-                parts.append(column_bins([read.numbers(column.name)], column))
-            read.require_filled(column.name, parts[-1].codes[0] == BLANK)
-        self._states, (self._codes,) = combine(parts)
+        if not numeric:
+            parts = [_coded(read, column, kinds[column.name]) for column in columns]
+            self._states, (self._codes,) = combine(parts)
 
     def actions(self, default: Any, steps_left: int | None) -> list[Label]:
-        backing, chosen = self._policy.backing, {}
-        if isinstance(backing, WeightedValues) and self._points is not None:
-            return [backing.actions[choice] for choice in backing.choose_at(self._points).tolist()]
-        for code in np.unique(self._codes).tolist():
-            state = self._states[code]
-            if isinstance(state, str) and not backing.knows(state):
-                state = backing.parse([state])  # a number or a tuple among text
-            try:
-                chosen[code] = self._policy.act(state, default=default, steps_left=steps_left)
-            except UnknownStateError as error:
-                raise UnknownStateError(
-                    f"{self._read.place((self._codes == code).argmax())}: {error}"
-                ) from None
-        return [chosen[code] for code in self._codes.tolist()]
+        answers, places = self._answers(default, steps_left)
+        actions: list[Label] = np.fromiter(answers, object, len(answers))[places].tolist()
+        return actions
+
+    def _answers(self, default: Any, steps_left: int | None) -> tuple[list[Label], Ints]:
+        """Some actions, and each case's place among them."""
+        backing = self._policy.backing
+        answers = list(backing.actions)
+        if isinstance(backing, WeightedValues):
+            if self._points is not None:
+                return answers, backing.choose_at(self._points)
+            places = np.full(len(self._states), UNKNOWN)
+        else:
+            rows = backing.rows_of(Labels(self._states))
+            places = np.append(backing.choices_for(steps_left), UNKNOWN)[rows]  # MISSING is last
+        asked = present_among(self._codes, len(self._states))
+        for code in np.flatnonzero(asked & (places == UNKNOWN)).tolist():
+            places[code] = len(answers)
+            answers.append(self._ask(code, default, steps_left))
+        return answers, places[self._codes]
+
+    def _ask(self, code: int, default: Any, steps_left: int | None) -> Label:
+        state, backing = self._states[code], self._policy.backing
+        if isinstance(state, str) and not backing.knows(state):
+            state = backing.parse([state])  # a number or a tuple among text
+        try:
+            return self._policy.act(state, default=default, steps_left=steps_left)
+        except UnknownStateError as error:
+            place = self._read.place((self._codes == code).argmax())
+            raise UnknownStateError(f"{place}: {error}") from None
 
     def write(self, actions: list[Label], path: Path | None) -> None:
         """The cases as they were given, with a column for the action; to standard output if no
@@ -91,13 +122,14 @@ class Cases:
         name = "action" if table.find("action") is None else "recommended_action"
         header = [*table.headers.values(), name]
         cells = self._read.kept_rows(table.collect(table.frame.select(list(table.headers))))
-        rows = (
-            [*row, plain(action)] for row, action in zip(cells.iter_rows(), actions, strict=True)
+        written = {action: str(plain(action)) for action in set(actions) - {None}}
+        cells.insert_column(
+            cells.width, pl.Series("\0", list(map(written.get, actions)), pl.String)
         )
         if path is not None:
             with replacing(path) as file:
-                write_csv(file, header, rows)
+                write_frame_as_csv(file, cells, header)
             return
-        write_csv(buffer := io.BytesIO(), header, rows)
+        write_frame_as_csv(buffer := io.BytesIO(), cells, header)
         lines = buffer.getvalue().decode().removesuffix("\r\n").split("\r\n")
         print("\n".join(map(text.label, lines) if sys.stdout.isatty() else lines))

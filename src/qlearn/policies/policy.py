@@ -23,6 +23,8 @@ from qlearn.views import text
 
 RAISE: Any = object()
 
+_SIMPLE_STATES, _MOST_ANSWERS = (int, str, tuple), 100_000
+
 
 def _is_table(given: object) -> bool:
     if isinstance(given, Mapping):
@@ -36,6 +38,10 @@ class Policy:
 
     def __init__(self, backing: ValueTable | WeightedValues) -> None:
         self.backing = backing
+        self._answers: dict[Label, Label] = {}
+        """Remembered for a table that lists its states, as looking one up takes many calls."""
+        listed = isinstance(backing, ValueTable) and backing.coding is None
+        self._answers_kept = _MOST_ANSWERS if listed else 0
 
     @classmethod
     def from_weights(
@@ -86,20 +92,28 @@ class Policy:
         columns or a `Path`), returns a list with an action for each row. `steps_left` is for a
         policy solved with a horizon, and `mask` for features on an environment with action masks.
         """
-        if (
-            type(state) not in (int, str, tuple)
-            and _is_table(state)
-            and not self._is_observation(state)
-        ):
+        simple = type(state) in _SIMPLE_STATES
+        if simple and self._answers and steps_left is None:
+            try:
+                return self._answers[state]
+            except (KeyError, TypeError):
+                pass
+        if not simple and _is_table(state) and not self._is_observation(state):
             from qlearn.policies.cases import Cases
 
             return Cases(self, state).actions(default, steps_left)
         try:
-            return self.backing.actions[self.backing.choose(state, steps_left, mask)]
+            action = self.backing.actions[self.backing.choose(state, steps_left, mask)]
         except UnknownStateError:
             if default is RAISE:
                 raise
             return default
+        if simple and steps_left is None and len(self._answers) < self._answers_kept:
+            try:  # noqa: SIM105
+                self._answers[state] = action
+            except TypeError:  # a tuple that holds an array
+                pass
+        return action
 
     __call__ = act
 

@@ -151,9 +151,14 @@ class ValueTable:
 
     def rows_of(self, states: Labels) -> Ints:
         """This table's row for each of `states`, or MISSING."""
-        if self.coding is None and states == self.states:
+        if self.coding is not None:
+            return np.fromiter(map(self.find, states), np.int64, len(states))
+        if states == self.states:
             return np.arange(len(states))
-        return np.fromiter(map(self.find, states), np.int64, len(states))
+        rows = self.states.find_all(states)
+        for missed in np.flatnonzero(rows == MISSING).tolist():
+            rows[missed] = self.find(states[missed])
+        return rows
 
     def columns_in(self, actions: Labels) -> Ints:
         """Each of this table's actions' place among `actions`, or MISSING."""

@@ -13,7 +13,7 @@ from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler, StateIndex, legal_from_mask
-from qlearn.problems.steppers import Stepper
+from qlearn.problems.steppers import Stepper, kept
 
 MAX_LISTED_STATES = 1_000_000
 """From here on, a table holds only the states that were met."""
@@ -222,6 +222,8 @@ class EnvironmentSampler(Sampler):
         self._first_action: int = problem.actions[0]
         self._stepper = problem.stepper(seed)
         self._observation: Any = None
+        is_dict = isinstance(problem.env.observation_space, spaces.Dict)
+        self._gives_observations = is_dict or problem.real_valued
         self._masks: dict[int, bytes] = {}
 
     @property
@@ -273,8 +275,7 @@ class EnvironmentSampler(Sampler):
         self.index.add(label, legal)
 
     def as_given(self, state: int) -> Label:
-        is_dict = isinstance(self._env.observation_space, spaces.Dict)
-        return self._observation if is_dict else super().as_given(state)
+        return kept(self._observation) if self._gives_observations else super().as_given(state)
 
     def snapshot(self) -> Any:
         return self._stepper.snapshot()

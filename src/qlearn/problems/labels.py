@@ -4,12 +4,14 @@ import ast
 import dataclasses
 import enum
 import functools
+import itertools
 import numbers
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qlearn import checks
 from qlearn.errors import QlearnError
@@ -17,12 +19,17 @@ from qlearn.errors import QlearnError
 Label = Any
 MISSING = -1
 PLAIN_NUMBERS = frozenset({int, float, bool})
+_PLAIN_PARTS = PLAIN_NUMBERS | {str}
 _ADDRESS = " object at 0x"  # how an object prints that has no text of its own
 
 
 def plain(label: Label) -> Label:
     """The label as text, numbers and tuples alone: its form in files, and a second way to find
     it."""
+    if type(label) in _PLAIN_PARTS:
+        return label
+    if type(label) in (tuple, list) and _PLAIN_PARTS.issuperset(map(type, label)):
+        return tuple(label)
     if isinstance(label, enum.Enum):
         return plain(label.value) if isinstance(label, int | str) else label.name
     if isinstance(label, np.ndarray | np.generic):
@@ -100,6 +107,21 @@ class Labels(Sequence[Label]):
             return places[label]
         except (KeyError, TypeError):
             return self._plain_places.get(plain(label), MISSING)
+
+    def find_all(self, labels: Sequence[Label]) -> NDArray[np.int64]:
+        """`find` for each, in bulk."""
+        span = self.as_range()
+        if span is None:
+            quickly = map(self._places.get, labels, itertools.repeat(MISSING))
+            places = np.fromiter(quickly, np.int64, len(labels))
+        elif span.step == 1 and set(map(type, labels)) == {int} and max(map(abs, labels)) < 2**62:
+            places = np.fromiter(labels, np.int64, len(labels)) - span.start
+            return np.where((places >= 0) & (places < len(span)), places, MISSING)
+        else:
+            places = np.full(len(labels), MISSING)
+        for missed in np.flatnonzero(places == MISSING).tolist():
+            places[missed] = self.find(labels[missed])
+        return places
 
     def find_written(self, label: Label) -> int:
         """`find`, also by the text that a file's cell holds for a tuple, or a number among
@@ -186,7 +208,7 @@ class Labels(Sequence[Label]):
 
 def flattened(state: Label) -> tuple[Label, ...]:
     """The state's numbers and texts, however they were nested."""
-    if type(state) is tuple and PLAIN_NUMBERS.issuperset(map(type, state)):
+    if type(state) is tuple and _PLAIN_PARTS.issuperset(map(type, state)):
         return state
     return _flattened(plain(state))
 

@@ -101,7 +101,8 @@ class MDP(Problem):
 
     def ends(self) -> Bools:
         """For each transition, whether it ends the episode."""
-        ends = self.terminal[self.transitions.next_states]
+        following = self.transitions.next_states
+        ends = self.terminal[following] if self.terminal.any() else np.zeros(len(following), bool)
         return ends if self.transitions.terminated is None else ends | self.transitions.terminated
 
     @functools.cached_property

@@ -1,6 +1,7 @@
 """Sources of episodes. Each gives the engine a world over numbered states, and keeps the labels."""
 
 import abc
+import functools
 import reprlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -8,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qlearn import checks
-from qlearn.engine.arrays import Bools, Floats, Ints
+from qlearn.engine.arrays import Bools, Ints
 from qlearn.engine.randomness import WORLD, stream
-from qlearn.engine.sampling import SLOT, Rows, TableWorld, link_aliases
+from qlearn.engine.remote import RemoteWorld
+from qlearn.engine.sampling import SLOT, Outcomes, Rows, TableWorld, fill_rows
+from qlearn.engine.threads import in_slices
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import MISSING, Label, Labels, plain
 from qlearn.problems.steppers import kept, legal_now, no_legal_action
@@ -146,20 +149,26 @@ class AliasTables:
 
     def __init__(self, model: "MDP") -> None:
         rows = model.transitions
-        rewards = rows.per_entry(model.rewards.ravel()) if rows.rewards is None else rows.rewards
-        self.rows = _aliased(
-            rows.starts, rows.probabilities, rows.next_states, rewards, model.ends()
+        by_row = rows.rewards is None
+        rewards = model.rewards.ravel() if rows.rewards is None else rows.rewards
+        outcomes = Outcomes(rows.probabilities, rows.next_states, rewards, model.ends(), by_row)
+        self.rows = _aliased(rows.starts, outcomes)
+
+        states = np.flatnonzero(model.start).astype(np.uint32)
+        starts = Outcomes(
+            model.start[states], states, np.zeros(1), np.zeros(len(states), bool), True
         )
-        states = np.flatnonzero(model.start)
-        bounds = np.array([0, len(states)], np.uint32)
-        self.beginnings = _aliased(bounds, model.start[states], states, 0.0, False)
+        self.beginnings = _aliased(np.array([0, len(states)], np.uint32), starts)
 
 
-def _aliased(starts: Ints, chances: Floats, states: Ints, rewards: Any, ends: Any) -> Rows:
-    rows = Rows(starts, np.zeros(len(states), SLOT))
-    rows.slots["next_state"], rows.slots["reward"], rows.slots["terminated"] = states, rewards, ends
-    if (widest := int(np.diff(starts).max())) > 1:
-        link_aliases(rows, chances, np.empty(widest), np.empty(widest, np.int64))
+def _aliased(starts: Ints, outcomes: Outcomes) -> Rows:
+    rows = Rows(starts, np.zeros(len(outcomes.next_states), SLOT))
+
+    def fill(first: int, stop: int) -> None:
+        widest = int(np.diff(starts[first : stop + 1]).max())
+        fill_rows(first, stop, rows, outcomes, np.empty(widest), np.empty(widest, np.int64))
+
+    in_slices(fill, len(starts) - 1, len(rows.slots))
     return rows
 
 
@@ -176,18 +185,12 @@ class TableSampler(Sampler):
     def world(self) -> TableWorld:
         return self._world
 
-    def reseed(self, seed: int) -> None:
-        self._world.reseed(seed)
+    @functools.cached_property
+    def _remote(self) -> RemoteWorld:
+        return RemoteWorld(self._world)
 
-    # The parts are plain Python too. NumPy warns of the wrap-around that their generator relies on.
-    @np.errstate(over="ignore")
-    def reset(self) -> int:
-        return self._world.reset()
-
-    @np.errstate(over="ignore")
-    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
-        next_state, reward, terminated, truncated = self._world.step(state, action)
-        return next_state, float(reward), bool(terminated), truncated
+    def in_python(self, state: int | None) -> RemoteWorld:
+        return self._remote
 
     def snapshot(self) -> int:
         return int(self._world.rng.word[0])

@@ -12,7 +12,8 @@ import numpy as np
 from qlearn.engine import simulation
 from qlearn.engine.episodes import FAILED
 from qlearn.engine.randomness import WORLD
-from qlearn.engine.simulation import GENERATOR_WORDS, Caller, SimulatorWorld
+from qlearn.engine.remote import RemoteWorld
+from qlearn.engine.simulation import GENERATOR_WORDS, Caller
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, flattened, plain
 from qlearn.problems.packed_index import PackedIndex
@@ -226,23 +227,12 @@ def _walk(world: Any, index: StateIndex, max_steps: int | None) -> list[Any]:
     return seen
 
 
-class _CalledFromPython:
-    def __init__(self, world: SimulatorWorld) -> None:
-        self._world = world
-
-    def reset(self) -> int:
-        return simulation.step_once(self._world, FAILED, 0)[0]
-
-    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
-        return simulation.step_once(self._world, state, int(action))
-
-
 def _agrees(problem: "Simulator", adapter: Adapter) -> bool:
     """A last net for differences that no guard foresaw: both forms take the same few steps."""
     if adapter not in _agreement:
         index = PackedIndex(problem, adapter, Randomness(0))
         index.reserve(2 * _COMPARED_STEPS)  # each step may end its episode, and meet two states
-        compiled = _walk(_CalledFromPython(index.world()), index, problem.max_steps)
+        compiled = _walk(RemoteWorld(index.world()), index, problem.max_steps)
         python = PythonWorld.fresh(problem, 0).sample_walk()
         _agreement[adapter] = bool(python) and compiled == python[: len(compiled)]
     return _agreement[adapter]

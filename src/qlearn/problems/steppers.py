@@ -40,20 +40,20 @@ class Stepper(abc.ABC):
 
 class ModelStepper(Stepper):
     def __init__(self, sampler: "TableSampler") -> None:
-        self._sampler, self._row = sampler, 0
+        self._sampler, self._world, self._row = sampler, sampler.in_python(None), 0
 
     def reseed(self, seed: int) -> None:
-        self._sampler.reseed(seed)
+        self._world.reseed(seed)
 
     def reset(self) -> Any:
-        self._row = self._sampler.reset()
+        self._row = self._world.reset()
         self.state = self._sampler.index.label(self._row)
         return self.state
 
     def step(self, action: int) -> tuple[Any, float, bool, bool]:
-        self._row, *outcome = self._sampler.step(self._row, action)
+        self._row, *outcome = self._world.step(self._row, action)
         self.state = self._sampler.index.label(self._row)
-        return self.state, *outcome  # type: ignore[return-value]
+        return self.state, *outcome
 
     def snapshot(self) -> int:
         return self._sampler.snapshot()

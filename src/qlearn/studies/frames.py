@@ -1,12 +1,7 @@
-"""A study's tables as data frames and files."""
+"""A study's tables as data frames."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from qlearn.errors import QlearnError
-from qlearn.files import spreadsheet
-from qlearn.files.atomic import PathLike, check_destination, replacing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,17 +16,3 @@ def stacked(blocks: Iterable[Block]) -> "pl.DataFrame":
 
     frame: pl.DataFrame = pl.concat(map(pl.DataFrame, blocks), how="vertical_relaxed")
     return frame.with_columns(pl.col(pl.Float64).fill_nan(None))
-
-
-def check_table_path(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (".csv", ".parquet"):
-        raise QlearnError(f"Cannot write {path}: a study's table is saved as .csv or .parquet.")
-    check_destination(path)
-
-
-def write(frame: "pl.DataFrame", path: PathLike) -> None:
-    with replacing(path) as file:
-        if Path(path).suffix.lower() == ".csv":
-            spreadsheet.write_csv(file, frame.columns, frame.iter_rows())
-        else:
-            frame.write_parquet(file)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlearn.engine import counted_model, trials
-from qlearn.engine.episodes import Life
+from qlearn.engine.episodes import Life, meet_every_state
 from qlearn.engine.ledger import Ledger
 from qlearn.engine.placement import SHARED, collapsed, with_arrays
 from qlearn.engine.schedule import BY_VISIT
@@ -95,9 +95,7 @@ def _ready_for_any_run(plan: Plan, agent: Agent) -> tuple[Life, Any]:
             agent, workspace.gamma, workspace.index, problem.actions, 0, arrays=workspace.arrays
         )
     workspace.position["last_episode"] = plan.episodes or NEVER
-    life = workspace.life
-    trials.restrict_all(life.mind.rule.values, life.legal)
-    life.met[:] = True
+    life = meet_every_state(workspace.life)
 
     unread = {"returns", "lengths", "beginnings", "met"}
     if life.mind.rule.alpha.clock != BY_VISIT:

@@ -14,6 +14,7 @@ from qlearn import checks
 from qlearn.engine import ledger
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.errors import QlearnError, QlearnWarning
+from qlearn.files import outputs
 from qlearn.files.atomic import PathLike
 from qlearn.learning import training
 from qlearn.learning.trainer import INTERRUPTED
@@ -289,8 +290,8 @@ class Study:
         """Write "table", "summary", "curves" or "distance" to a .csv or .parquet file."""
         if what not in _TABLES:
             raise QlearnError(f"A study saves its {', '.join(_TABLES)}; not {what!r}.")
-        frames.check_table_path(path)
-        frames.write(getattr(self, what)(), path)
+        outputs.check_table_path(path, "a study's table")
+        outputs.write_table(getattr(self, what)(), path)
 
     def plot(self, of: str = "returns", *, ax: "Axes | None" = None) -> "Axes":
         """The learning curves, with their 95% bands."""

@@ -87,16 +87,19 @@ def compiled_once(
 ) -> Result:
     """`build(copies of the functions)`, remembered while they, their globals and `rest` stay the
     same. Raises NotCompilableError."""
-    cloner = Cloner()
-    names = {name: cloner.function(given, name) for name, given in functions.items() if given}
-    key = (*cloner.fingerprint, *names, rest)
+
+    def copies(cloner: Cloner) -> dict[str, Any]:
+        return {name: cloner.function(given, name) for name, given in functions.items() if given}
+
+    names = copies(inspector := Cloner(to_compile=False))
+    key = (*inspector.fingerprint, *names, rest)
     with _compiling:
         if key not in _compiled:
             if len(_compiled) >= _KEPT:
                 del _compiled[next(iter(_compiled))]
             try:
                 with warnings.catch_warnings(action="ignore", category=NumbaWarning):
-                    _compiled[key] = build(names)
+                    _compiled[key] = build(copies(Cloner(to_compile=True)))
             except Exception as error:  # Numba raises many kinds, and Python can always take over
                 _compiled[key] = _reason(error)
         result: Result | str = _compiled[key]

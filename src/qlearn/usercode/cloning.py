@@ -29,6 +29,11 @@ _TRUSTED_LIBRARIES = "builtins", "math", "numpy", "numba"
 _UNLIKE_PYTHON = {"print", "set", "hash", "id", "isinstance", "type"}
 
 
+@functools.lru_cache(maxsize=1024)
+def _remembered_chains(code: types.CodeType) -> list[list[str]]:
+    return list(_chains(code))
+
+
 def _chains(code: types.CodeType) -> Iterator[list[str]]:
     """Each use of a global or enclosing name, with the attributes read from it: np, random,
     rand."""
@@ -55,9 +60,17 @@ def _frozen_list(length: int) -> Any:
     return type(f"List{length}", (items, FrozenList), {})
 
 
+def _dispatcher(function: types.FunctionType) -> Any:
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return numba.njit(boundscheck=True, pipeline_class=GuardedCompiler, **options)(function)
+
+
 class Cloner:
-    def __init__(self) -> None:
+    """Dispatchers are slow to make, so they are left out if only the `fingerprint` is wanted."""
+
+    def __init__(self, *, to_compile: bool) -> None:
         self.fingerprint: list[Any] = []
+        self._to_compile = to_compile
         self._clones: dict[Any, Any] = {}
 
     def function(self, original: Any, name: str) -> Any:
@@ -69,15 +82,8 @@ class Cloner:
             raise NotCompilableError(f"{name} is a {type(original).__name__}, not a plain function")
         if original not in self._clones:
             self._clones[original] = None
-            options = {
-                "boundscheck": True,
-                "forceinline": True,
-                "pipeline_class": GuardedCompiler,
-                "no_cfunc_wrapper": True,
-            }
-            self._clones[original] = numba.njit(no_cpython_wrapper=True, **options)(
-                self._copy(original)
-            )
+            copy = self._copy(original)
+            self._clones[original] = _dispatcher(copy) if self._to_compile else copy
         if self._clones[original] is None:
             raise NotCompilableError(f"{name} calls itself")
         self.fingerprint.append(original.__code__)
@@ -87,13 +93,12 @@ class Cloner:
         code = original.__code__
         try:
             cells = zip(code.co_freevars, original.__closure__ or (), strict=True)
-            visible = (
-                vars(builtins) | original.__globals__ | {n: cell.cell_contents for n, cell in cells}
-            )
+            enclosed = {name: cell.cell_contents for name, cell in cells}
         except ValueError:
             raise NotCompilableError(f"{code.co_name} uses a name that has no value yet") from None
+        visible = collections.ChainMap(enclosed, original.__globals__, vars(builtins))
         bound: dict[str, Any] = {}
-        for chain in _chains(code):
+        for chain in _remembered_chains(code):
             if chain[0] in visible and chain[0] not in code.co_cellvars:
                 self._bind(bound, visible[chain[0]], chain, chain[0])
         closure = tuple(types.CellType(bound.get(name)) for name in code.co_freevars)
