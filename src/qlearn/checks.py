@@ -1,9 +1,11 @@
 """Checks on users' settings. Each returns the setting as a plain Python value."""
 
+import ast
 import difflib
 import math
 import numbers
 from collections.abc import Iterable
+from typing import Any
 
 from qlearn.errors import QlearnError
 
@@ -15,7 +17,7 @@ def number(
 ) -> float:
     """A finite number from `low` (or strictly `above` it) to `high`."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        result = float(value)
+        result = math.inf if isinstance(value, int) and value.bit_length() > 1023 else float(value)
         if math.isfinite(result) and low <= result <= high and not (above and result == low):
             return result
     if high < math.inf:
@@ -45,9 +47,17 @@ def seed(value: object) -> int:
 
 
 def flag(name: str, value: object) -> bool:
-    if value not in (True, False):
+    if getattr(value, "ndim", 0) or value not in (True, False):
         raise QlearnError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def literal(text: str) -> Any:
+    """The Python literal that a person typed; anything else stays text."""
+    try:
+        return ast.literal_eval(text.strip())
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
 
 
 def fits_in_memory(what: str, size_in_bytes: float) -> None:

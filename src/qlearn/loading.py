@@ -19,6 +19,7 @@ from qlearn.problems.game import Game
 from qlearn.problems.problem import DEFAULT_GAMMA, Problem
 
 _SCRIPT = r"(.+\.py)(?::(\w+))?"
+_BAD_OPTIONS = TypeError, LookupError, ValueError, AttributeError, ImportError
 _MAP_SUFFIXES = ".grid", ".map", ".txt"
 
 
@@ -157,7 +158,7 @@ def _make_environment(name: str, options: dict[str, Any]) -> Any:
             f"{name!r} is not a built-in problem, a Gymnasium id or a file.{hint} "
             "`qlearn list` shows the built-in ones."
         ) from None
-    except (gymnasium.error.Error, TypeError, KeyError, ValueError, ImportError) as error:
+    except (gymnasium.error.Error, *_BAD_OPTIONS) as error:
         raise QlearnError(f"Gymnasium could not make {name!r}: {error}") from error
 
 

@@ -113,6 +113,8 @@ def test_a_log_to_actions_for_new_cases(qlearn):
         ("train cliff --alpha __import__('os')", "Cannot read"),
         ("train cliff --agent sarssa", "Did you mean 'sarsa'"),
         ("train cliff --out missing/p.npz", "no folder"),
+        (f"train cliff --out {'p' * 300}.npz", "name too long"),
+        ("solve gambler -o goal=1e6", "The limit is"),
         ("solve Blackjack-v1", "only be sampled"),
         ("act missing.npz 1", "Cannot read missing.npz"),
         ("fit EXAMPLES/machine.csv --gamma 0.9", "no column 'terminated'"),
@@ -131,6 +133,15 @@ def test_help_imports_nothing_heavy():
     )
     assert "train" in result.stdout
     assert "numpy" not in result.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_output_to_a_full_disk_gets_one_message():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "qlearn", "list"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    (said,) = result.stderr.splitlines()
+    assert (result.returncode, "No space left" in said) == (2, True)
 
 
 def test_a_terminal_shows_progress_and_ctrl_c_saves_the_run(tmp_path):

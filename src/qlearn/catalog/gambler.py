@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from qlearn import checks
+from qlearn.catalog.sizes import require_searchable
 from qlearn.problems.mdp import MDP
 
 
 def gambler(heads: float = 0.4, goal: int = 100) -> MDP:
     """A state is the capital, an action the stake, and a value the chance of reaching the goal."""
     heads, goal = checks.number("heads", heads, 0, 1), checks.whole("goal", goal, 2)
+    require_searchable(goal**2 // 2)
 
     def stakes(capital: int) -> range:
         return range(1, min(capital, goal - capital) + 1)

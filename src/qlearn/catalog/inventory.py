@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from qlearn import checks
 from qlearn.catalog.poisson import capped_poisson
+from qlearn.catalog.sizes import require_searchable
 from qlearn.problems.mdp import MDP
 
 
@@ -18,6 +19,7 @@ def inventory(
     """A state is the stock in the morning, and an action the units ordered, which arrive at
     once."""
     capacity, demand = checks.whole("capacity", capacity), checks.number("demand", demand, 0)
+    require_searchable(capacity**3 // 3)
     for amount in (price, unit_cost, order_cost, holding_cost):
         checks.number("A price or cost", amount)
 

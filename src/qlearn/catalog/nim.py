@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from qlearn import checks
-from qlearn.errors import QlearnError
-from qlearn.problems.mdp import MAX_OUTCOMES, MDP
+from qlearn.catalog.sizes import require_searchable
+from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.problems.turns import TurnBased
 
@@ -37,10 +37,7 @@ def nim(piles: Sequence[int] = (3, 4, 5), opponent: Any = None, first: bool = Tr
     for self-play."""
     listed = piles if isinstance(piles, Sequence) else [piles]
     start = tuple(checks.whole("A pile", sticks, 0) for sticks in listed)
-    if (moves := math.prod(sticks + 1 for sticks in start) * sum(start) // 2) > MAX_OUTCOMES:
-        raise QlearnError(
-            f"These piles allow {moves:,} moves in all. The limit is {MAX_OUTCOMES:,}."
-        )
+    require_searchable(math.prod(sticks + 1 for sticks in start) * sum(start) // 2)
     rules = MDP.from_function(start, _moves, _outcomes, gamma=1.0, after=_after)
     rules.draw = _draw
     return TurnBased(rules) if opponent is None else TurnBased(rules).against(opponent, first=first)

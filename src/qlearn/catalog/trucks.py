@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 
 from qlearn import checks
+from qlearn.catalog.sizes import require_searchable
 from qlearn.problems.mdp import MDP
 
 COURIER = "courier"
@@ -28,6 +29,8 @@ def trucks(trucks: int = 3, capacity: int = 8, courier_cost: float = 2.0) -> MDP
     """
     count, capacity = checks.whole("trucks", trucks, 1, 8), checks.whole("capacity", capacity, 2)
     courier_cost = checks.number("courier_cost", courier_cost)
+    # Each state has an outcome for each next size, by courier alone.
+    require_searchable(capacity**count * len(SIZES) ** 2)
     clear = [0.4 / (truck + 1) ** 2 for truck in range(count)]
 
     def actions(state: State) -> list[int | str]:

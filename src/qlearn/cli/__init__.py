@@ -1,5 +1,6 @@
 """The `qlearn` command: parse options, call one verb, print."""
 
+import os
 import sys
 import sysconfig
 import traceback
@@ -35,25 +36,35 @@ def _say(message: object, *where: object) -> None:
     print(f"qlearn: {message}", file=sys.stderr)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    from qlearn.cli import explaining
-    from qlearn.cli.commands import app
+def _drop_unwritable_output() -> None:
+    """Python would try to write it again as it exits, and complain a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
-    explaining.register(app)
+
+def main(arguments: list[str] | None = None) -> None:
+    from qlearn.cli.commands import app
 
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _say  # type: ignore[assignment]
-            app(arguments, prog_name="qlearn")
+            try:
+                app(arguments, prog_name="qlearn")
+            finally:
+                sys.stdout.flush()
     except QlearnError as error:
         _say(error)
         sys.exit(BAD_INPUT)
     except Exception as error:
-        if (frame := _users_line(error)) is None:
+        if (frame := _users_line(error)) is not None:
+            notes = "".join(f"\n{note}" for note in getattr(error, "__notes__", ()))
+            where = f"{frame.filename}, line {frame.lineno}"
+            _say(f"{where}: {type(error).__name__}: {error}\n    {frame.line}{notes}")
+        elif isinstance(error, OSError):  # such as a full disk behind standard output
+            _say(error)
+            _drop_unwritable_output()
+        else:
             raise
-        notes = "".join(f"\n{note}" for note in getattr(error, "__notes__", ()))
-        _say(
-            f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {error}\n    "
-            f"{frame.line}{notes}"
-        )
         sys.exit(BAD_INPUT)

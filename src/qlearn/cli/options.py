@@ -1,25 +1,16 @@
-"""The command line's options, and their text as Python values."""
+"""Options that several verbs share. A data class stands for all of its fields."""
 
-import ast
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import qlearn as ql
+from qlearn.cli import parsing
 from qlearn.errors import QlearnError
 
-Source = Annotated[
-    str,
-    Argument(
-        metavar="PROBLEM",
-        help="A built-in name, a Gymnasium id, a map, a model table or FILE.py:NAME.",
-    ),
-]
 SavedPolicy = Annotated[Path, Argument(metavar="POLICY", help="A saved policy or run (.npz).")]
-Gamma = Annotated[float | None, Option(help="The discount. Default: the problem's own, or 0.99.")]
-MaxSteps = Annotated[int | None, Option(help="Cut episodes off after this many steps.")]
-Masks = Annotated[bool, Option(help="Honour Gymnasium's action masks.")]
-UseModel = Annotated[bool, Option(help="Use a Gymnasium environment's P table instead of step().")]
 Settings = Annotated[
     list[str] | None,
     Option("--option", "-o", metavar="NAME=VALUE", help="For the problem, such as is_rainy=true."),
@@ -58,149 +49,59 @@ def schedule_option(description: str) -> Any:
     return Option(metavar="SCHEDULE", help=f"{description} {examples}")
 
 
-def literal(text: str | None) -> Any:
-    """A number, flag or Python literal; anything else stays text."""
-    if text is None:
-        return None
-    try:
-        return ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return text
+@dataclass(frozen=True)
+class ProblemOptions:
+    source: Annotated[
+        str,
+        Argument(
+            metavar="PROBLEM",
+            help="A built-in name, a Gymnasium id, a map, a model table or FILE.py:NAME.",
+        ),
+    ]
+    gamma: Annotated[
+        float | None, Option(help="The discount. Default: the problem's own, or 0.99.")
+    ] = None
+    max_steps: Annotated[int | None, Option(help="Cut episodes off after this many steps.")] = None
+    masks: Annotated[bool, Option(help="Honour Gymnasium's action masks.")] = True
+    model: Annotated[
+        bool, Option(help="Use a Gymnasium environment's P table instead of step().")
+    ] = True
+    settings: Settings = None
+
+    def options(self) -> dict[str, Any]:
+        """The keywords of `load` that were given, other than the discount and the time limit."""
+        given = parsing.keywords("--option", self.settings)
+        options = {name.replace("-", "_"): value for name, value in given.items()}
+        if "source" in options:
+            raise QlearnError("source is the problem itself, and cannot be one of its options.")
+        return options | {name: False for name in ("masks", "model") if not getattr(self, name)}
+
+    def load(self) -> Any:
+        general: dict[str, Any] = {"gamma": self.gamma, "max_steps": self.max_steps}
+        return ql.load(self.source, **general | self.options())
 
 
-_SETTINGS = "Decay PerVisit Replay Dyna PrioritisedSweeping CrossEntropy HillClimbing Reinforce"
-_FEATURES = "Tiles Bins Fourier Polynomial RadialBasis NTuples OneHot"
-_UNREADABLE = (
-    ValueError,
-    SyntaxError,
-    TypeError,
-    AttributeError,
-    KeyError,
-    MemoryError,
-    RecursionError,
-)
+@dataclass(frozen=True)
+class AgentOptions:
+    alpha: Annotated[str | None, schedule_option("The step size.")] = None
+    epsilon: Annotated[str | None, schedule_option("The chance of a random action.")] = None
+    temperature: Annotated[str | None, schedule_option("Explore by softmax instead.")] = None
+    double: Annotated[bool, Option("--double", help="Keep two estimates.")] = False
+    replay: Annotated[
+        str | None, Option(help="Replayed updates a step: 8, 'Dyna(8)', 'PrioritisedSweeping(8)'.")
+    ] = None
+    trace: Annotated[float | None, Option(help="λ, for eligibility traces.")] = None
+    accumulate: Annotated[
+        bool, Option("--accumulate", help="Accumulating traces, not replacing.")
+    ] = False
+    features: Features = None
+    afterstates: Afterstates = False
+    symmetry: Annotated[
+        str | None,
+        Option(help="FILE.py:FUNCTION, from a state and action to a pair that is alike."),
+    ] = None
 
-
-def _built(node: Any, names: str) -> Any:
-    """Calls of the named classes on literals, and sums of them. Nothing else is run."""
-    import qlearn
-
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-        return _built(node.left, names) + _built(node.right, names)
-    call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
-    typed = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
-    kind = getattr(qlearn, {name.lower(): name for name in names.split()}[typed.lower()])
-    keywords: Any = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-    return kind(*map(ast.literal_eval, call.args), **keywords)
-
-
-def _read(text: str, names: str, examples: str) -> Any:
-    try:
-        return _built(ast.parse(text.strip(), mode="eval").body, names)
-    except QlearnError:
-        raise
-    except _UNREADABLE:
-        raise QlearnError(f"Cannot read {text!r}. Write it like {examples}.") from None
-
-
-def setting(text: str | None) -> Any:
-    """A literal, or one of the library's settings written as in Python."""
-    if text is None or "(" not in text:
-        return literal(text)
-    return _read(text, _SETTINGS, "0.1, 'Decay(1, 0.1, steps=1000)', 'PerVisit(0.7)' or 'Dyna(10)'")
-
-
-def features_from(text: str | None) -> Any:
-    if text is None:
-        return None
-    if ".py" in text:
-        return from_script(text)
-    return _read(text, _FEATURES, "tiles, 'Tiles(8, 8) + Fourier(3)' or FILE.py:NAME")
-
-
-def from_script(text: str | None) -> Any:
-    from qlearn.loading import load_named
-
-    return None if text is None else load_named(text)
-
-
-def initial_from(text: str | None, problem: Any, features: Any) -> Any:
-    """A number, weights, or a saved policy."""
-    from qlearn.loading import load_policy
-
-    start = literal(text)
-    problem = None if hasattr(problem, "players") else problem
-    return load_policy(start, problem, features) if isinstance(start, str) else start
-
-
-def pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    """NAME=VALUE items. A name that is repeated collects its values, with commas between."""
-    found: dict[str, str] = {}
-    for item in given or ():
-        name, equals, value = item.partition("=")
-        if not equals:
-            raise QlearnError(f"{option} takes NAME=VALUE, not {item!r}.")
-        found[name] = f"{found[name]},{value}" if name in found else value
-    return found
-
-
-def columns_from(given: list[str] | None) -> dict[str, Any]:
-    """An empty header says that the log has no such column."""
-    headers: dict[str, Any] = pairs("--columns", given)
-    for role in headers.keys() & {"state", "next_state"}:
-        headers[role] = headers[role] and headers[role].split(",")
-    return {role: header or None for role, header in headers.items()}
-
-
-def bins_from(given: list[str] | None) -> Any:
-    if given and len(given) == 1 and "=" not in given[0]:
-        return literal(given[0])
-    return {name: literal(value) for name, value in pairs("--bins", given).items()}
-
-
-def agent_from(method: str | None, **keywords: Any) -> Any:
-    """None if no option says anything about the agent."""
-    from qlearn import checks
-    from qlearn.learning.agents import AGENTS, Agent
-
-    given = {
-        name: value for name, value in keywords.items() if value is not None and value is not False
-    }
-    if method is None and not given:
-        return None
-    if method is None and "target" in given and "target_epsilon" not in given:
-        return Agent(**given)
-    method = (method or "q-learning").lower().replace("_", "-")
-    if method not in AGENTS:
-        raise QlearnError(
-            f"There is no agent {method!r}.{checks.suggestion(method, AGENTS)} The agents are "
-            f"{', '.join(AGENTS)}."
-        )
-    if "target_epsilon" in given and method != "expected-sarsa":
-        raise QlearnError("--target-epsilon is for --agent expected-sarsa.")
-    return AGENTS[method](**given)
-
-
-def problem_from(
-    source: str,
-    gamma: float | None,
-    max_steps: int | None,
-    masks: bool,
-    model: bool,
-    settings: list[str] | None,
-) -> Any:
-    import qlearn
-
-    options = {
-        name.replace("-", "_"): literal(value)
-        for name, value in pairs("--option", settings).items()
-    }
-    if "source" in options:
-        raise QlearnError("source is the problem itself, and cannot be one of its options.")
-    general: dict[str, Any] = {
-        "gamma": gamma,
-        "max_steps": max_steps,
-        "masks": masks,
-        "model": model,
-    }
-    return qlearn.load(source, **general | options)
+    def keywords(self) -> dict[str, Any]:
+        readers = dict.fromkeys(("alpha", "epsilon", "temperature", "replay"), parsing.setting)
+        readers |= {"features": parsing.features_from, "symmetry": parsing.from_script}
+        return vars(self) | {name: read(getattr(self, name)) for name, read in readers.items()}

@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 import qlearn as ql
 from qlearn.cli import options as opt
-from qlearn.cli import output
+from qlearn.cli import output, parsing
 
 
 def search(
-    problem: opt.Source,
+    problem: opt.ProblemOptions,
     method: Annotated[
         str, Option(help="cross-entropy, hill-climbing, reinforce, or 'CrossEntropy(episodes=5)'.")
     ] = "cross-entropy",
@@ -27,28 +27,23 @@ def search(
         str | None, opt.count_option("Stop after the round that reaches this many steps.")
     ] = None,
     seed: opt.Seed = 0,
-    gamma: opt.Gamma = None,
-    max_steps: opt.MaxSteps = None,
-    masks: opt.Masks = True,
-    model: opt.UseModel = True,
-    settings: opt.Settings = None,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
     """Tune a policy's weights by the return itself."""
-    output.check_out(out, problem)
-    loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
-    linear = opt.features_from(features)
+    output.check_out(out, problem.source)
+    loaded = problem.load()
+    linear = parsing.features_from(features)
     found = ql.search(
         loaded,
         linear,
-        method=opt.setting(method),
+        method=parsing.setting(method),
         seed=seed,
-        initial=opt.initial_from(initial, loaded, linear),
+        initial=parsing.initial_from(initial, loaded, linear),
         afterstates=afterstates,
         stochastic=stochastic,
-        rounds=opt.literal(rounds),
-        steps=opt.literal(steps),
+        rounds=parsing.literal(rounds),
+        steps=parsing.literal(steps),
     )
     interrupted = found.stopped == "interrupted"
     output.save(
@@ -65,7 +60,7 @@ def search(
 
 
 def record(
-    problem: opt.Source,
+    problem: opt.ProblemOptions,
     out: Annotated[Path, Option(help="The log to write: .csv or .parquet.")],
     policy: Annotated[
         str | None, Argument(help="A saved policy, or FILE.py:FUNCTION. Default: random actions.")
@@ -75,23 +70,22 @@ def record(
     epsilon: opt.Exploring = 0.0,
     seed: opt.Seed = 0,
     features: opt.SavedFeatures = None,
-    max_steps: opt.MaxSteps = None,
-    masks: opt.Masks = True,
-    settings: opt.Settings = None,
 ) -> None:
     """Write a log of decisions, in the form that fit reads."""
     from qlearn.loading import load_policy
 
-    output.require_not_input(out, problem)
-    loaded = opt.problem_from(problem, None, max_steps, masks, True, settings)
-    acting = None if policy is None else load_policy(policy, loaded, opt.features_from(features))
-    budget = {"steps": opt.literal(steps), "episodes": opt.literal(episodes)}
+    output.require_not_input(out, problem.source)
+    loaded = problem.load()
+    acting = (
+        None if policy is None else load_policy(policy, loaded, parsing.features_from(features))
+    )
+    budget = {"steps": parsing.literal(steps), "episodes": parsing.literal(episodes)}
     log = ql.record(loaded, acting, **budget, epsilon=epsilon, seed=seed, out=out)
     output.show(f"Saved {len(log):,} rows to {out}")
 
 
 def play(
-    problem: opt.Source,
+    problem: opt.ProblemOptions,
     policy: Annotated[
         str | None, Argument(help="A saved policy, or FILE.py:FUNCTION. Default: train one first.")
     ] = None,
@@ -102,21 +96,14 @@ def play(
     steps: Annotated[str, opt.count_option("Show at most this many steps.")] = "5000",
     seed: opt.Seed = 0,
     features: opt.SavedFeatures = None,
-    max_steps: opt.MaxSteps = None,
-    settings: opt.Settings = None,
 ) -> None:
     """Watch a policy play, or take it on in a game for two."""
     from qlearn.loading import load_policy
 
-    loaded = opt.problem_from(problem, None, max_steps, True, True, settings)
+    loaded = problem.load()
     if policy is None:
         agent = ql.QLearning(afterstates=True) if loaded.takes_turns and loaded.after else None
         acting = ql.train(loaded, agent, seed=seed).policy
     else:
-        acting = load_policy(policy, loaded, opt.features_from(features))
-    ql.play(loaded, acting, seed=seed, delay=delay, steps=opt.literal(steps), first=not second)
-
-
-def register(app: typer.Typer) -> None:
-    for command in (search, record, play):
-        app.command()(command)
+        acting = load_policy(policy, loaded, parsing.features_from(features))
+    ql.play(loaded, acting, seed=seed, delay=delay, steps=parsing.literal(steps), first=not second)

@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 import qlearn as ql
 from qlearn.cli import options as opt
-from qlearn.cli import output
+from qlearn.cli import output, parsing
 from qlearn.errors import QlearnError
 
 _CONNECTION_SECONDS = 10
@@ -27,13 +27,8 @@ def _values(description: str) -> Any:
 Workers = Annotated[int | None, Option(help="How many threads or processes. Default: all cores.")]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(sweep)
-    app.command()(reproduce)
-
-
 def sweep(
-    problem: opt.Source,
+    problem: opt.ProblemOptions,
     agent: Annotated[
         list[str] | None, Option(help="q-learning, sarsa or expected-sarsa. Give it once for each.")
     ] = None,
@@ -69,11 +64,6 @@ def sweep(
     store: Annotated[
         Path | None, Option(help="A folder for finished runs. The same command does the rest.")
     ] = None,
-    gamma: opt.Gamma = None,
-    max_steps: opt.MaxSteps = None,
-    masks: opt.Masks = True,
-    model: opt.UseModel = True,
-    settings: opt.Settings = None,
     out: Annotated[Path | None, Option(help="Save a row for each run: .csv or .parquet.")] = None,
     curves: Annotated[Path | None, Option(help="Save the curves: .csv or .parquet.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the curves: .png, .svg or .pdf.")] = None,
@@ -83,14 +73,14 @@ def sweep(
     from qlearn.files import figures
     from qlearn.studies import study as studies
 
-    _check_outputs(problem, [path for path in (out, curves) if path], plot)
+    _check_outputs(problem.source, [path for path in (out, curves) if path], plot)
     given = {"alpha": alpha, "epsilon": epsilon, "temperature": temperature, "initial": initial}
     given |= {"replay": replay, "trace": trace, "features": features}
     given |= {"double": ["true"] * double, "afterstates": ["true"] * afterstates}
-    for written, values in opt.pairs("--grid", grid).items():
+    for written, values in parsing.pairs("--grid", grid).items():
         name = written.replace("-", "_")
         given[name] = [*(given.get(name) or ()), values]
-    loaded = opt.problem_from(problem, gamma, max_steps, masks, model, settings)
+    loaded = problem.load()
     studies.require_score(by, checkpoints or isinstance(loaded, ql.Game))
     agents, varied = _agents_and_grid(loaded, agent, given, target, explore)
     with _client(cluster) as executor:
@@ -101,10 +91,10 @@ def sweep(
                 loaded,
                 agents,
                 grid=varied,
-                seeds=opt.literal(seeds),
-                steps=opt.literal(steps),
-                episodes=opt.literal(episodes),
-                stable=opt.literal(stable),
+                seeds=parsing.literal(seeds),
+                steps=parsing.literal(steps),
+                episodes=parsing.literal(episodes),
+                stable=parsing.literal(stable),
                 checkpoints=checkpoints,
                 keep=keep,
                 workers=workers,
@@ -157,9 +147,13 @@ def _agents_and_grid(
         if texts
     }
     names = ",".join(methods or ["q-learning"] * (target is None)).split(",")
-    plain = [opt.agent_from(x.strip(), explore=opt.from_script(explore)) for x in names if x]
+    plain = [
+        parsing.agent_from(x.strip(), explore=parsing.from_script(explore)) for x in names if x
+    ]
     if target is not None:
-        plain.append(ql.Agent(target=opt.from_script(target), explore=opt.from_script(explore)))
+        plain.append(
+            ql.Agent(target=parsing.from_script(target), explore=parsing.from_script(explore))
+        )
     fixed = entrants_of(plain, {name: x for name, x in lists.items() if len(x) == 1})
     return [entrant.agent for entrant in fixed], {name: x for name, x in lists.items() if x[1:]}
 
@@ -173,8 +167,10 @@ def _split(text: str) -> list[str]:
 
 def _value(problem: Any, name: str, text: str) -> Any:
     if name == "initial":
-        return opt.initial_from(text, problem, None)
-    return {"features": opt.features_from, "symmetry": opt.from_script}.get(name, opt.setting)(text)
+        return parsing.initial_from(text, problem, None)
+    return {"features": parsing.features_from, "symmetry": parsing.from_script}.get(
+        name, parsing.setting
+    )(text)
 
 
 @contextlib.contextmanager
@@ -238,7 +234,7 @@ def reproduce(
     from qlearn.files import figures
     from qlearn.reproduce.findings import report
 
-    experiment = experiments.experiment(name, opt.literal(runs))
+    experiment = experiments.experiment(name, parsing.literal(runs))
     if out is None:
         paths = (Path(f"{name}{f'-{n}' if n else ''}.png") for n in itertools.count())
         out = next(path for path in paths if not path.exists())

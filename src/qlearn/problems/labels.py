@@ -1,6 +1,5 @@
 """The user's own names for states and actions, and their places in arrays."""
 
-import ast
 import dataclasses
 import enum
 import functools
@@ -150,10 +149,7 @@ class Labels(Sequence[Label]):
         """The label that a person means by typing `text`: `A2`, `328`, `14,10,0` or `gold,3`."""
         if self.find(text) != MISSING:
             return text
-        try:
-            literal = ast.literal_eval(text.strip())
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            literal = text
+        literal = checks.literal(text)
         if self.find(literal) != MISSING or self.as_range() is not None:
             return literal
         parts = [part.strip() for part in text.strip("() ").split(",")]
