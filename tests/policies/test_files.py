@@ -77,6 +77,18 @@ def test_exports_are_read_by_the_standard_library(load, tmp_path):
         )
 
 
+def test_a_nested_state_is_exported_under_the_names_of_its_numbers(tmp_path):
+    start, names = ((1, 2), 3), ["x", "y", "fuel"]
+    problem = ql.Simulator(
+        lambda _: start, lambda s, a, _: (s, 1.0, True), 1, gamma=0, names=names, compile=False
+    )
+    ql.train(problem, ql.QLearning(alpha=1), steps=5).save(tmp_path / "p.csv")
+    assert (tmp_path / "p.csv").read_text().split() == [
+        "x,y,fuel,action,value,visits",
+        "1,2,3,0,1.0,5",
+    ]
+
+
 def test_text_stays_text_in_a_spreadsheet_and_a_terminal(tmp_path):
     solution = ql.solve(labelled(["=1+1", "007", "\x1b[2J", -3], ["@cmd", "-1", "a,b", "+x"]))
     solution.policy.save(tmp_path / "p.csv")
@@ -117,15 +129,6 @@ def test_a_damaged_file_is_refused_by_name_or_read_whole(cliff, tmp_path):
             refusals.append(str(error))
     assert len(refusals) > 100
     assert all("run.npz" in refusal for refusal in refusals)
-
-
-def test_indices_from_a_file_are_checked_before_compiled_code_uses_them(cliff, tmp_path):
-    ql.train(cliff, steps=50).save(tmp_path / "run.npz")
-    sections = archive.read(tmp_path / "run.npz", ["run", "agent"])
-    sections["run"].arrays["position"]["state"] = 10**6
-    archive.write(tmp_path / "run.npz", sections)
-    with pytest.raises(ql.QlearnError, match="position is out of range"):
-        ql.train(cliff, resume=tmp_path / "run.npz", steps=99)
 
 
 def test_a_newer_file_is_refused(cliff, tmp_path, monkeypatch):

@@ -40,7 +40,10 @@ class Space:
 
     @classmethod
     def from_json(cls, stored: Any) -> "Space":
-        names, bounds = (x[0] for x in stored), ((float(x[1][0]), float(x[1][1])) for x in stored)
+        names, bounds = (
+            (str(x[0]) for x in stored),
+            ((float(x[1][0]), float(x[1][1])) for x in stored),
+        )
         return cls(tuple(names), tuple(bounds), tuple(bool(x[2]) for x in stored))
 
 

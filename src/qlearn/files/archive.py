@@ -2,33 +2,29 @@
 
 import contextlib
 import json
+import math
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qlearn import checks
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, replacing
 
 FORMAT_VERSION = 2
 
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError),
-    *(
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        MemoryError,
-        SyntaxError,
-    ),
-)
+_BEST_COMPRESSION = 1032
+"""Deflate's limit."""
+
+_BROKEN_BYTES = zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError, EOFError, OSError
+_WRONG_CONTENTS = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError
 
 
 @dataclass
@@ -64,13 +60,18 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise QlearnError(f"Cannot read {path}: {error.strerror}.") from error
-    except _DAMAGE as error:
+    except (*_BROKEN_BYTES, *_WRONG_CONTENTS, MemoryError) as error:
         raise QlearnError(f"{path} is damaged, or was not saved by qlearn ({error}).") from error
 
 
+def require(holds: object, complaint: str) -> None:
+    """For use within `blaming`, which names the file."""
+    if not holds:
+        raise ValueError(complaint)
+
+
 def check_version(path: PathLike, header: dict[str, Any]) -> None:
-    if header["format"] != "qlearn" or header["version"] < 1:
-        raise ValueError("its header is of another format")
+    require(header["format"] == "qlearn" and header["version"] >= 1, "it has another format")
     if header["version"] > FORMAT_VERSION:
         raise QlearnError(
             f"{path} has format version {header['version']}, from a newer qlearn. "
@@ -78,22 +79,31 @@ def check_version(path: PathLike, header: dict[str, Any]) -> None:
         )
 
 
+def _array(zipped: zipfile.ZipFile, member: str) -> NDArray[Any]:
+    """NumPy makes room for whatever size an array claims, so the claim is checked first."""
+    stored = zipped.getinfo(member)
+    checks.fits_in_memory(f"{zipped.filename}: {member}", stored.file_size)
+    require(
+        stored.file_size <= _BEST_COMPRESSION * Path(zipped.filename or "").stat().st_size,
+        f"{member} claims more than the file can hold",
+    )
+    with zipped.open(member) as file:
+        require(np.lib.format.read_magic(file) == (1, 0), f"{member} has another format")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        size = math.prod(shape) * max(dtype.itemsize, 1)
+        require(file.tell() + size == stored.file_size, f"{member} is not as long as it says")
+        file.seek(0)
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
 def read(path: PathLike, wanted: Collection[str]) -> dict[str, Section]:
     """Those of the wanted sections that the file has."""
     with blaming(path), zipfile.ZipFile(path) as zipped:
-
-        def load(member: str) -> NDArray[Any]:
-            with zipped.open(member) as file:
-                array = np.lib.format.read_array(file, allow_pickle=False)
-                if file.read(1):  # also reaches the checksum
-                    raise ValueError(f"{member} is longer than it says")
-                return array
-
-        header = json.loads(load("header.npy").tobytes())
+        header = json.loads(_array(zipped, "header.npy").tobytes())
         check_version(path, header)
         sections = {n: Section(facts) for n, facts in header["sections"].items() if n in wanted}
         for member in zipped.namelist():
             name, _, key = member.removesuffix(".npy").partition(".")
             if name in sections:
-                sections[name].arrays[key] = load(member)
+                sections[name].arrays[key] = _array(zipped, member)
         return sections

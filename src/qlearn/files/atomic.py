@@ -13,15 +13,28 @@ from qlearn.errors import QlearnError
 PathLike = str | os.PathLike[str]
 
 
+@contextlib.contextmanager
+def _blaming(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise QlearnError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
 def check_destination(path: PathLike) -> None:
     """Refuse a path that cannot be written, before work is spent on what should go there."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise QlearnError(f"Expected a file's path, not {path!r}.")
     target = Path(path)
-    if target.exists() and not target.is_file():
-        raise QlearnError(f"Cannot write {path}: it is a folder or a device. Give a file's name.")
-    if not target.parent.is_dir():
-        raise QlearnError(f"Cannot write {path}: there is no folder {target.parent}.")
-    if not os.access(target.parent, os.W_OK):
-        raise QlearnError(f"Cannot write {path}: the folder {target.parent} is read-only.")
+    with _blaming(path):
+        if target.exists() and not target.is_file():
+            raise OSError("it is a folder or a device. Give a file's name")
+        if not target.parent.is_dir():
+            raise OSError(f"there is no folder {target.parent}")
+        if not os.access(target.parent, os.W_OK):
+            raise OSError(f"the folder {target.parent} is read-only")
+        if target.exists() and not os.access(target, os.W_OK):  # renaming would not ask
+            raise OSError("it is read-only")
 
 
 @contextlib.contextmanager
@@ -30,15 +43,14 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     check_destination(path)
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise QlearnError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+    with _blaming(path):
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Writing a data frame as CSV or Parquet."""
 
+import io
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -22,7 +23,9 @@ def write_table(frame: "pl.DataFrame", path: PathLike) -> None:
         if Path(path).suffix.lower() == ".csv":
             write_frame_as_csv(file, frame)
         else:
-            frame.write_parquet(file)
+            # Polars would report a full disk as a fault in the format.
+            frame.write_parquet(encoded := io.BytesIO())
+            file.write(encoded.getbuffer())
 
 
 def write_frame_as_csv(

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -117,10 +118,32 @@ def _open_file(path: Path, wanted: set[str]) -> Table:
     if suffix in (".parquet", ".pq"):
         return Table(path.name, spread_lists(pl.scan_parquet(path, glob=False)))
     if suffix in (".jsonl", ".ndjson", ".json"):
-        content = read_text(path).strip().replace("\r", "\n").encode()
-        read = pl.read_json if content.startswith(b"[") else pl.read_ndjson
-        return Table(path.name, spread_lists(read(content, infer_schema_length=None).lazy()))
+        return _open_json(path)
     return _open_delimited(path, wanted)
+
+
+def _open_json(path: Path) -> Table:
+    content = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    is_list = content.lstrip().startswith("[")
+    read = pl.read_json if is_list else pl.read_ndjson
+    try:
+        frame = read(content.strip().encode(), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        for number, document in enumerate([content] if is_list else content.split("\n"), 1):
+            _require_json(document, path.name, number)  # Polars does not say where
+        raise
+    return Table(path.name, spread_lists(frame.lazy()))
+
+
+def _require_json(document: str, name: str, first_line: int) -> None:
+    def refuse(word: str) -> None:
+        raise json.JSONDecodeError(f"{word} is not JSON; write null", document, document.find(word))
+
+    try:
+        json.loads(document.rstrip() or "{}", parse_constant=refuse)
+    except json.JSONDecodeError as error:
+        where = f"line {first_line + error.lineno - 1}, character {error.colno}"
+        raise QlearnError(f"{name}, {where}: {error.msg}.") from None
 
 
 def _likeness(cells: Sequence[object], wanted: set[str]) -> tuple[int, int]:

@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from qlearn import checks
 from qlearn.engine import table
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.errors import QlearnError
 from qlearn.features import storing
 from qlearn.features.kinds import FeatureSet
+from qlearn.features.sampling import RingSampler
 from qlearn.features.space import Space
 from qlearn.files import archive
 from qlearn.files.archive import Section
 from qlearn.files.atomic import PathLike
+from qlearn.learning import vetting
 from qlearn.learning.agents import AGENTS, Agent
 from qlearn.learning.assembly import (
     keeping_for,
@@ -30,6 +33,7 @@ from qlearn.learning.trainer import Trainer
 from qlearn.learning.workspace import Workspace
 from qlearn.policies.policy import Policy
 from qlearn.problems.labels import Labels
+from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 
 Sections = dict[str, Section]
@@ -121,7 +125,23 @@ def _from_file(path: PathLike, problem: Problem, given: Agent | None) -> Section
     run.facts["agent"] = method(**settings)
     if run.facts["states"] is not None:
         run.facts["states"] = Labels.from_json(run.facts["states"], "state")
+    _require_numbers(run.facts)
     return run
+
+
+def _require_numbers(facts: dict[str, Any]) -> None:
+    checks.seed(facts["seed"])
+    notes = np.array(facts["milestones"], float)
+    archive.require(
+        len(notes) == 0 or (notes.shape[1] >= 2 and np.isfinite(notes[:, :2]).all()),
+        "its milestones are not numbers",
+    )
+    log = dict(facts["pilot"] or {})
+    _, *verdict = log.pop("verdict", None) or (None, 0.0, False)
+    archive.require(
+        len(verdict) == 2 and all(isinstance(x, int | float) for x in (*log.values(), *verdict)),
+        "its log is not numbers",
+    )
 
 
 def resume(
@@ -148,11 +168,13 @@ def resume(
         index, legal = sampler.index, arrays.pop("legal")
         if index.grows:
             index.admit(facts["states"])
-        index.legal[: len(legal)] &= legal
+        if not isinstance(problem.rules, MDP):  # a model's are the problem's own array
+            index.legal[: len(legal)] &= legal
+        vetting.vet_counted_model(arrays, *index.legal.shape)
         workspace = workspace_for(
             problem, agent, keeping, sampler, rows, seed, "scouting" in arrays, arrays
         )
-        _require_in_range(workspace)
+        vetting.vet(workspace)
         _review(workspace)
         milestones = milestones_for(workspace, [list(note) for note in facts["milestones"]])
         pilot = None
@@ -162,6 +184,8 @@ def resume(
         state = None if now["action"] == NO_ACTION else int(now["state"])
         if not sampler.restore(facts["world"], state):
             workspace.abandon_episode()
+        elif state is not None and isinstance(sampler, RingSampler):
+            sampler.sheet.basis.sheet(1).put(0, sampler.as_given(state), None)  # or it is no state
     return Trainer(problem, sampler, workspace, milestones, pilot), seed
 
 
@@ -189,37 +213,9 @@ def _require_more(run: Section, steps: int | None, episodes: int | None) -> None
             )
 
 
-def _require_in_range(workspace: Workspace) -> None:
-    """Compiled code trusts these numbers as indices."""
-    arrays, (states, actions) = workspace.arrays, workspace.index.legal.shape
-    outcomes, pairs = len(arrays.get("outcomes", ())), states * actions
-    by_field = {"state": states, "next_state": states, "action": actions, "pairs": pairs + 1}
-    by_field |= dict.fromkeys(("sibling", "converging", "outcomes"), outcomes)
-    by_field |= {"episodes": len(arrays["returns"]) + 1, "steps": 2**62, "count": 2**62}
-    by_name = dict.fromkeys(("live", "queue_places", "queue_size"), pairs + 1)
-    by_name |= dict.fromkeys(("tried_pairs", "queued_pairs"), pairs)
-    by_name |= dict.fromkeys(("first_of_pair", "first_into_state"), outcomes)
-    by_name |= dict.fromkeys(("visits", "state_visits", "stored", "pair_counts"), 2**62)
-    by_name |= workspace.index_limits()
-    by_field["cell"] = by_name.get("cell", 0)
-    by_name["batched"] = len(arrays.get("batch", ()))
-    for name, array in arrays.items():
-        indices = [(array, by_name[name], 0)] if name in by_name else []
-        for field in by_field.keys() & set(array.dtype.names or ()):
-            may_be_none = field == "action" and name in ("position", "scouting")
-            indices.append((array[field], by_field[field], NO_ACTION if may_be_none else 0))
-        if any(len(x) and (x.min() < low or x.max() >= limit) for x, limit, low in indices):
-            raise ValueError(f"{name} is out of range")
-
-
 def _review(workspace: Workspace) -> None:
     """Rank the values afresh, but keep the running totals, whose rounding is part of the run."""
     for values in workspace.estimates() + workspace.novelty():
-        if (
-            np.isnan(values.cells).any()
-            or len(values.cells) != len(values.rankings) * values.actions
-        ):
-            raise ValueError("its values are not numbers")
         totals = values.rankings["legal_total"].copy()
         table.review_all(values)
         values.rankings["legal_total"] = totals

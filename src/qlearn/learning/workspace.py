@@ -21,7 +21,7 @@ from qlearn.engine.randomness import AGENT, Stream, stream
 from qlearn.engine.rule import CLOCK, Rule
 from qlearn.engine.step import Guide, Memory, Mind
 from qlearn.engine.store import Store
-from qlearn.errors import DivergenceError
+from qlearn.errors import DivergenceError, QlearnError
 from qlearn.learning import given_tables, schedules
 from qlearn.learning.agents import Agent
 from qlearn.learning.memories import Dyna, Replay
@@ -115,7 +115,7 @@ class Workspace:
         """The named array, made or lengthened to at least `length`."""
         held = self.arrays.get(name)
         if held is not None and (held.dtype != dtype or held.ndim != 1):
-            raise ValueError(f"{name} is of the wrong type")
+            raise QlearnError(f"The saved run is damaged: {name} is of the wrong type.")
         if held is None or len(held) < length:
             checks.fits_in_memory(f"The run's table of {name}", length * np.dtype(dtype).itemsize)
             self.arrays[name] = np.full(length, fill, dtype) if fill else np.zeros(length, dtype)

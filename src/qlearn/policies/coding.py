@@ -75,5 +75,8 @@ class StateCoding:
     @classmethod
     def from_json(cls, stored: Any) -> "StateCoding":
         return cls(
-            tuple(StateColumn(name, is_text, plain(edges)) for name, is_text, edges in stored)
+            tuple(
+                StateColumn(name, is_text, None if edges is None else tuple(map(float, edges)))
+                for name, is_text, edges in stored
+            )
         )

@@ -14,7 +14,7 @@ from qlearn.files.atomic import PathLike, replacing
 from qlearn.files.spreadsheet import write_csv
 from qlearn.policies.value_table import UNKNOWN, ValueTable
 from qlearn.policies.weighted import WeightedValues
-from qlearn.problems.labels import plain
+from qlearn.problems.labels import Label, flattened, plain
 
 _OWN_COLUMNS = "steps_left", "action", "value", "visits"
 
@@ -67,12 +67,21 @@ def _header(table: ValueTable) -> list[str]:
     return [*names, *bounds, *_OWN_COLUMNS[table.stage_choices is None :]]
 
 
+def _state_cells(state: Label, names: tuple[str, ...]) -> list[Any]:
+    """The names are those of the state's parts or, if it is nested, of their parts."""
+    if len(names) == 1:
+        return [state]
+    parts = state if isinstance(state, tuple) and len(state) == len(names) else flattened(state)
+    if len(parts) != len(names):
+        raise QlearnError(f"The state {state!r} does not fit the columns {names!r}.")
+    return list(parts)
+
+
 def _rows(table: ValueTable) -> Iterator[list[Any]]:
-    several, binned = len(table.column_names()) > 1, _binned(table)
+    names, binned = table.column_names(), _binned(table)
     actions = [plain(action) for action in table.actions]
     for row in np.flatnonzero(table.choices != UNKNOWN).tolist():
-        state = plain(table.states[row])
-        cells = list(state) if several else [state]
+        cells = _state_cells(plain(table.states[row]), names)
         for part, bins in binned.items():
             cells += [bound if math.isfinite(bound) else None for bound in bins[cells[part]]]
         if table.stage_choices is None or table.stage_values is None:

@@ -14,6 +14,7 @@ from qlearn.features.sharing import Symmetry
 from qlearn.files.archive import Section
 from qlearn.policies.coding import StateCoding
 from qlearn.policies.shared_values import SharedValues
+from qlearn.policies.soundness import require_sound
 from qlearn.problems.labels import MISSING, Label, Labels, field_names
 from qlearn.problems.problem import Problem
 from qlearn.views import text
@@ -219,15 +220,7 @@ class ValueTable:
             **section.arrays,  # type: ignore[arg-type]
             state_columns=tuple(facts["state_columns"]),
             coding=None if facts["coding"] is None else StateCoding.from_json(facts["coding"]),
-            shared=facts.get("shared") and SharedValues.from_json(facts["shared"]),
+            shared=SharedValues.from_json(facts["shared"]) if facts.get("shared") else None,
         )
-        states, actions = table.q.shape
-        fits = (states, actions) == (len(table.states), len(table.actions))
-        fits &= all(x is None or x.shape == table.q.shape for x in (table.visits, table.untried))
-        for choices in (table.choices, table.stage_choices):
-            if choices is not None:
-                fits &= choices.shape[-1] == states and choices.dtype.kind == "i"
-                fits &= bool(((choices >= UNKNOWN) & (choices < actions)).all())
-        if not fits:
-            raise ValueError("its arrays do not fit its labels")
+        require_sound(table)
         return table

@@ -1,6 +1,5 @@
 """A policy as weights on features."""
 
-import ast
 import functools
 import reprlib
 import threading
@@ -9,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from qlearn.checks import literal
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.rows import FeatureRows, weigh_all
+from qlearn.engine.table import MAX_ACTIONS
 from qlearn.errors import QlearnError
 from qlearn.features import storing, transfer
 from qlearn.features.basis import Basis
@@ -18,7 +19,7 @@ from qlearn.features.bulk import rows_of_points
 from qlearn.features.kinds import BuiltIn, FeatureSet
 from qlearn.features.sheet import Sheet
 from qlearn.features.space import Space, state_names
-from qlearn.files.archive import Section
+from qlearn.files.archive import Section, require
 from qlearn.policies.value_table import ValueTable, first_best
 from qlearn.policies.weights import NamedWeights
 from qlearn.problems.labels import Label, Labels, flattened
@@ -153,11 +154,7 @@ class WeightedValues:
         problem, typed = self.basis.problem, ",".join(words)
         if problem is not None and problem.states is not None:
             return problem.states.parse(typed)
-        try:
-            state = ast.literal_eval(typed.strip())
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return typed
-        return state
+        return literal(typed)
 
     @property
     def has_table(self) -> bool:
@@ -233,11 +230,8 @@ class WeightedValues:
             masked=bool(facts["masked"]),
             inherited=inherited,
         )
-        if (
-            weights.shape != (basis.size,)
-            or weights.dtype != basis.dtype
-            or not np.isfinite(weights).all()
-        ):
-            raise ValueError("its weights do not fit its features")
+        require(0 < len(basis.actions) <= MAX_ACTIONS, "its number of actions is out of range")
+        fits = weights.shape == (basis.size,) and weights.dtype == basis.dtype
+        require(fits and np.isfinite(weights).all(), "its weights do not fit its features")
         loaded = cls(basis, weights, bool(facts["stochastic"]))
         return loaded if problem is None else loaded.moved_to(problem)

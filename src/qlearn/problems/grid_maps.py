@@ -113,7 +113,7 @@ def _check_rows(grid: GridMap, row_lines: list[int], source: str) -> None:
             raise QlearnError(
                 f"{source}, line {number}, cell {row.index(symbol) + 1}: {symbol!r} has no "
                 "meaning. "
-                f"Use {' '.join(grid.legend)}, or add a line such as '{symbol} = goal 10'."
+                f"Use {' '.join(grid.legend)}, or add a line such as {f'{symbol} = goal 10'!r}."
             )
         if len(row) != width:
             raise QlearnError(

@@ -6,7 +6,7 @@ import numpy as np
 
 from qlearn.engine.arrays import Bools, Ints
 from qlearn.errors import QlearnError
-from qlearn.problems.grid_maps import GridMap, parse
+from qlearn.problems.grid_maps import MAX_CELLS, GridMap, parse
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import DEFAULT_GAMMA
@@ -84,6 +84,11 @@ class _Builder:
             entered = (cells != origins).any(axis=1) & ~self.exit[where]
             reward, fell = np.where(entered, self.rewards[where], self.grid.move), self.cliff[where]
             slip = self.grid.slip
+            if (returns := np.count_nonzero(fell) * len(starts)) > MAX_CELLS:
+                raise QlearnError(
+                    f"{self.name}: its cliffs lead back to its {len(starts):,} starts in "
+                    f"{returns:,} ways. The limit is {MAX_CELLS:,}."
+                )
             for turn, chance in ((0, 1 - slip), (1, slip / 2), (-1, slip / 2)):
                 rows = pairs + (direction + turn) % len(_MOVES)
                 add(rows[~fell], self.numbers[where][~fell], chance, reward[~fell], False)
