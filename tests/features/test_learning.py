@@ -273,3 +273,41 @@ def test_masks_are_honoured_and_asked_for():
 def test_what_cannot_work_says_why(load, settings, message):
     with pytest.raises(ql.QlearnError, match=message):
         ql.train(load("mountain-car"), ql.QLearning(**settings), steps=10)
+
+
+def test_planning_on_features_keeps_up_with_a_growing_table_and_resumes(tmp_path):
+    def step(place, move, rng):
+        return (place + 1 + move) % 700, 1.0 * (place % 3 == move), False
+
+    ring = ql.Simulator(lambda rng: 0, step, 2, gamma=0.5, compile=False)
+    settings = {"alpha": 0.5, "epsilon": 0.5, "replay": ql.Dyna(2)}
+    table = ql.train(ring, ql.QLearning(**settings), steps=4000)
+    agent = ql.QLearning(features=ql.OneHot(range(700)), **settings)
+    ql.train(ring, agent, steps=1000).save(tmp_path / "run.npz")
+    resumed = ql.train(ring, resume=tmp_path / "run.npz", steps=4000)
+    assert len(table.states) > 600
+    for place in table.states:
+        assert resumed.policy.values(place) == pytest.approx(table.policy.values(place))
+
+
+class Switch(gymnasium.Env):
+    """Pays for the action that matches what it shows."""
+
+    observation_space = gymnasium.spaces.Dict({"shown": gymnasium.spaces.Discrete(2)})
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.shown = int(self.np_random.integers(2))
+        return {"shown": self.shown}, {}
+
+    def step(self, action):
+        return {"shown": 0}, float(action == self.shown), True, False, {}
+
+
+@pytest.mark.parametrize("replay", [0, ql.Dyna(1)], ids=repr)
+def test_ones_own_features_always_get_a_dict_observation_as_a_dict(replay):
+    features = ql.Features(lambda state, action: [action == state["shown"]], 1)
+    agent = ql.QLearning(features=features, alpha=0.5, epsilon=1, replay=replay)
+    policy = ql.train(ql.load(Switch()), agent, steps=200).policy
+    assert policy.values({"shown": 1}) == pytest.approx({0: 0, 1: 1})

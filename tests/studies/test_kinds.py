@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qlearn as ql
-from qlearn.studies.digests import digest
+from qlearn.problems.digests import digest
 
 
 def column(state, action):

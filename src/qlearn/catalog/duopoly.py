@@ -6,7 +6,8 @@ from scipy import optimize, special
 
 from qlearn import checks
 from qlearn.engine.arrays import Floats
-from qlearn.problems.game import MAX_STATES, Game
+from qlearn.problems.game import Game
+from qlearn.problems.mdp import MAX_STATES
 
 _COST, _QUALITY, _MARGIN = 1.0, 2.0, 0.1
 

@@ -13,7 +13,15 @@ from qlearn import checks
 from qlearn.engine.arrays import Bools, Floats
 from qlearn.engine.rows import FeatureRows
 from qlearn.errors import QlearnError
-from qlearn.features.kinds import MAX_WEIGHTS, BuiltIn, FeatureSet, Joined, Kind, require_features
+from qlearn.features.kinds import (
+    MAX_WEIGHTS,
+    BuiltIn,
+    FeatureSet,
+    Joined,
+    Kind,
+    kinds_in,
+    require_features,
+)
 from qlearn.features.own import Computed, Features, OneHot
 from qlearn.features.space import Space, space_of
 from qlearn.problems.labels import Labels
@@ -130,6 +138,10 @@ class Basis:
         return self.legal is not None or (self.problem is not None and self.problem.restricts)
 
     @property
+    def has_model(self) -> bool:
+        return self.problem is not None and isinstance(self.problem.rules, MDP)
+
+    @property
     def dtype(self) -> type:
         return np.float32 if self.size > MOST_DOUBLES else np.float64
 
@@ -193,7 +205,7 @@ def _takes_action(kind: Kind) -> bool:
 
 
 def inherited_from(problem: Problem, features: FeatureSet) -> tuple[int, ...]:
-    own = () if problem.features is None else require_features(problem.features).members()
+    own = kinds_in(problem.features)
     return tuple(
         n for n, kind in enumerate(features.members()) if isinstance(kind, Features) and kind in own
     )
@@ -208,5 +220,6 @@ def require_afterstates(problem: Problem) -> None:
     if problem.after is None:
         raise QlearnError(
             f"{problem.name} does not state its actions' immediate effects, so it has no "
-            "afterstates. Give it after=function(state, action) -> (afterstate, reward)."
+            "afterstates. Give it after=function(state, action) -> (afterstate, reward), or set "
+            "problem.after to that."
         )

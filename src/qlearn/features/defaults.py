@@ -25,11 +25,15 @@ def default_features(problem: Problem) -> FeatureSet | None:
     if problem.features is not None:
         return require_features(problem.features)
     rules = problem.rules
-    if rules.real_valued:
-        return _tiles_for(len(rules.bounds or ()))
-    if isinstance(rules, Simulator) and _never_recurs(rules):
+    if states_recur(rules):
+        return None
+    if isinstance(rules, Simulator) and not rules.real_valued:
         return _tiles_for(len(flattened(rules.example)))
-    return None
+    return _tiles_for(len(rules.bounds or ()))
+
+
+def states_recur(rules: Problem) -> bool:
+    return not (rules.real_valued or (isinstance(rules, Simulator) and _never_recurs(rules)))
 
 
 def _tiles_for(numbers: int) -> FeatureSet:

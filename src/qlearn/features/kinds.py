@@ -161,3 +161,7 @@ def require_features(given: object) -> FeatureSet:
             hint = "Try ql.Tiles() or ql.Fourier()."
         raise QlearnError(f"Expected features, not {given!r}. {hint}")
     return given
+
+
+def kinds_in(given: object) -> tuple[Kind, ...]:
+    return () if given is None else require_features(given).members()

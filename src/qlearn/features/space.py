@@ -84,8 +84,8 @@ def afterstate(problem: Problem, state: Any, action: Any) -> tuple[Any, float]:
 def _examples(problem: Problem, afterstates: bool) -> Iterator[Any]:
     """All of a model's states, and otherwise those of a random walk that no seed changes."""
     visits: Iterator[tuple[Any, Any]]
-    if isinstance(problem, MDP):
-        visits = ((problem.states[n], problem.legal[n]) for n in np.flatnonzero(~problem.terminal))
+    if isinstance(model := problem.rules, MDP):
+        visits = ((model.states[n], model.legal[n]) for n in np.flatnonzero(~model.terminal))
     else:
         steps = walk(problem, at_random(np.random.default_rng(0)), 0)
         visits = ((step.state, step.legal) for step in itertools.islice(steps, _TRIAL_STEPS))
@@ -112,7 +112,7 @@ def space_of(problem: Problem, afterstates: bool, wants_bounds: bool) -> Space:
         declared = ((-np.inf, np.inf),) * len(names)
     rest = examples if wants_bounds and not all(map(is_bounded, declared)) else ()
     points = np.array([point_of(state, len(names)) for state in itertools.chain([first], rest)])
-    seen = Space.around(names, points, is_open=not isinstance(problem, MDP))
+    seen = Space.around(names, points, is_open=not isinstance(problem.rules, MDP))
     parts = zip(declared, seen.bounds, seen.open, strict=True)
     bounds, is_open = zip(
         *((d, False) if is_bounded(d) else (b, o) for d, b, o in parts), strict=True

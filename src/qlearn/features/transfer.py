@@ -8,7 +8,7 @@ import numpy as np
 from qlearn.engine.arrays import Floats
 from qlearn.errors import QlearnError
 from qlearn.features.basis import Basis, require_afterstates
-from qlearn.features.kinds import FeatureSet, Framed, Kind, require_features
+from qlearn.features.kinds import FeatureSet, Framed, Kind, kinds_in, require_features
 from qlearn.features.own import Features
 from qlearn.features.space import Space, state_names
 from qlearn.problems.labels import MISSING
@@ -29,8 +29,7 @@ def moved(basis: Basis, problem: Problem) -> Basis:
         )
     if basis.afterstates:
         require_afterstates(problem)
-    members = () if problem.features is None else require_features(problem.features).members()
-    own = (kind for kind in members if isinstance(kind, Features))
+    own = (kind for kind in kinds_in(problem.features) if isinstance(kind, Features))
     kinds = [
         next(own, kind) if n in basis.inherited else kind for n, kind in enumerate(basis.kinds)
     ]

@@ -1,15 +1,10 @@
 """Agents: frozen settings, with no learned state."""
 
-import hashlib
 import inspect
 import math
-import numbers
-import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
-
-import numpy as np
 
 from qlearn import checks
 from qlearn.checks import set_fields
@@ -19,12 +14,11 @@ from qlearn.engine.exploration import EpsilonGreedy
 from qlearn.errors import QlearnError
 from qlearn.features.kinds import FeatureSet, require_features
 from qlearn.features.sharing import Symmetry
-from qlearn.learning import own_functions, schedules
+from qlearn.learning import given_tables, own_functions, schedules
+from qlearn.learning.comparing import ComparedBySettings
 from qlearn.learning.memories import Dyna, Memory, PrioritisedSweeping, Replay
 from qlearn.learning.schedules import PerVisit, Setting
 from qlearn.policies.policy import Policy
-from qlearn.policies.weighted import WeightedValues
-from qlearn.policies.weights import NamedWeights
 from qlearn.problems.problem import optional_function
 
 # Large at first, to carry values back along long episodes; then shrinking, to average out noise.
@@ -33,21 +27,8 @@ DEFAULT_ALPHA = PerVisit(0.85, scale=30)
 DEFAULT_EPSILON = PerVisit(0.5, scale=20)
 
 
-def _frozen_table(name: str, given: Any, *, or_list: bool = False) -> Floats:
-    try:
-        table = np.array(given, dtype=float, order="C")
-    except (TypeError, ValueError):
-        table = np.zeros(())
-    if table.ndim not in (2, 2 - or_list):
-        raise QlearnError(f"{name} cannot be {type(given).__name__}: a table is states × actions.")
-    if not (table < np.inf).all():
-        raise QlearnError(f"{name} holds NaN or +inf.")
-    table.flags.writeable = False
-    return table
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Agent:
+class Agent(ComparedBySettings):
     """An agent with a `target` of one's own, and what all agents take.
 
     target: a function (pick, read, probabilities), of arrays over the next state's legal actions,
@@ -85,22 +66,13 @@ class Agent:
         self._check_own_functions()
         if self.epsilon is not None and self.temperature is not None:
             raise QlearnError("Give epsilon (ε-greedy) or temperature (softmax), not both.")
-        initial = self.initial
-        if isinstance(initial, NamedWeights):  # they belong to their own features' ranges
-            initial = Policy(WeightedValues(initial.basis, np.array(initial)))
-        elif isinstance(initial, numbers.Real):
-            initial = checks.number("initial", initial)
-        elif isinstance(initial, Mapping):
-            initial = {str(k): checks.number(f"The weight of {k!r}", x) for k, x in initial.items()}
-        elif not isinstance(initial, Policy):
-            initial = _frozen_table("initial", initial, or_list=True)
         replay = self.replay if isinstance(self.replay, Memory) else Replay(self.replay).updates
         set_fields(
             self,
             alpha=schedules.checked("alpha", self.alpha, 1, positive=True),
             epsilon=schedules.checked("epsilon", self.epsilon, 1, positive=False),
             temperature=schedules.checked("temperature", self.temperature, math.inf, positive=True),
-            initial=initial,
+            initial=given_tables.checked_initial(self.initial),
             double=checks.flag("double", self.double),
             replay=replay,
             trace=checks.number("trace", self.trace, 0, 1),
@@ -109,12 +81,15 @@ class Agent:
             afterstates=checks.flag("afterstates", self.afterstates),
             symmetry=optional_function("symmetry", self.symmetry),
         )
+        self._check_combination()
+
+    def _check_combination(self) -> None:
         if self.symmetry is not None and (self.features is not None or self.afterstates):
             raise QlearnError(
                 "A symmetry makes a table's pairs share values. Features and afterstates already "
                 "say what is shared: build the symmetry into them."
             )
-        if self.trace > 0 and self.on_policy and isinstance(replay, Dyna) and replay.explore:
+        if self.trace > 0 and self.on_policy and self.finds_paths:
             raise QlearnError(
                 "An on-policy trace needs the agent's own actions, and explore=True takes others."
             )
@@ -157,22 +132,11 @@ class Agent:
             )
 
     def _declared(self) -> dict[str, Any]:
-        roles = (role for role in own_functions.ARGUMENTS if getattr(self, role) is not None)
-        return {
-            k: x
-            for role in roles
-            for k, x in own_functions.declared(role, getattr(self, role)).items()
-        }
+        return own_functions.all_declared(target=self.target, explore=self.explore)
 
     def parameters_of(self, role: str) -> dict[str, float]:
         """What to pass to the "target" or the "explore" function."""
-        declared, given = own_functions.declared(role, getattr(self, role)), self.parameters or {}
-        for name, default in declared.items():
-            if default is inspect.Parameter.empty and name not in given:
-                raise QlearnError(
-                    f"{role} needs a value for {name}: give parameters={{{name!r}: …}}."
-                )
-        return {name: value for name, value in given.items() if name in declared}
+        return own_functions.passed(role, getattr(self, role), self.parameters or {})
 
     def reads_probabilities(self) -> bool:
         from qlearn.usercode.rules import reads_argument
@@ -202,6 +166,11 @@ class Agent:
         return None if isinstance(memory, Replay) and memory.updates == 0 else memory
 
     @property
+    def finds_paths(self) -> bool:
+        """Whether it first makes for the pairs that it has not tried."""
+        return isinstance(self.replay, Dyna) and self.replay.explore
+
+    @property
     def learns_directly(self) -> bool:
         memory = self.memory
         return (
@@ -222,11 +191,6 @@ class Agent:
     def exploration(self) -> Setting:
         given = self.epsilon if self.temperature is None else self.temperature
         return DEFAULT_EPSILON if given is None else given
-
-    def settings(self) -> dict[str, Any]:
-        """The keywords that differ from their defaults."""
-        given = ((field, getattr(self, field.name)) for field in fields(self))
-        return {f.name: x for f, x in given if isinstance(x, np.ndarray) or x != f.default}
 
     def chosen_settings(self) -> dict[str, Any]:
         """`settings`, with its functions' parameters among them."""
@@ -250,39 +214,6 @@ class Agent:
         """A copy with other settings, or other parameters for its functions."""
         parameters = {name: settings.pop(name) for name in self._declared() if name in settings}
         return replace(self, **settings, parameters=dict(self.parameters or {}) | parameters)
-
-    def _identity(self) -> tuple[Any, ...]:
-        return type(self), *((name, _comparable(value)) for name, value in self.settings().items())
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Agent) and self._identity() == other._identity()
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def __repr__(self) -> str:
-        shown = (f"{name}={_brief(value)}" for name, value in self.settings().items())
-        return f"{type(self).__name__}({', '.join(shown)})"
-
-
-def _comparable(value: Any) -> Any:
-    if isinstance(value, Policy) and isinstance(value.backing, WeightedValues):
-        return _comparable(value.backing.weights)
-    if isinstance(value, dict):
-        return tuple(sorted(value.items()))
-    if isinstance(value, Policy):
-        return _comparable(value.table.q), value.table.choices.tobytes()
-    if isinstance(value, np.ndarray):
-        return value.shape, hashlib.sha256(value.tobytes()).digest()
-    return value
-
-
-def _brief(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return f"<{'×'.join(map(str, value.shape))} {'table' if value.ndim == 2 else 'weights'}>"
-    if isinstance(value, types.FunctionType):
-        return value.__name__
-    return "<policy>" if isinstance(value, Policy) else repr(value)
 
 
 class QLearning(Agent):
@@ -327,7 +258,7 @@ class ExpectedSarsa(Agent):
                 self, target_epsilon=checks.number("target_epsilon", self.target_epsilon, 0, 1)
             )
         if not isinstance(self.target_policy, Policy | None):
-            set_fields(self, target_policy=_frozen_table("target_policy", self.target_policy))
+            set_fields(self, target_policy=given_tables.frozen("target_policy", self.target_policy))
 
     @property
     def on_policy(self) -> bool:

@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from numpy.typing import NDArray
-
-from qlearn.engine.rows import FeatureRows
 from qlearn.errors import QlearnError
 from qlearn.features.basis import Basis, require_afterstates
-from qlearn.features.defaults import basis_for
-from qlearn.features.own import OneHot
+from qlearn.features.defaults import basis_for, states_recur
+from qlearn.features.kinds import kinds_in
+from qlearn.features.own import Features, OneHot
 from qlearn.features.sampling import RingSampler, encoded_sampler
 from qlearn.features.sharing import Sharing
-from qlearn.features.sheet import Sheet
 from qlearn.features.space import Space
 from qlearn.learning.agents import Agent
-from qlearn.learning.feature_workspace import FeatureWorkspace, ring_slots
+from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.growth import GrowthWatch
+from qlearn.learning.memories import Replay
+from qlearn.learning.met_workspace import MetWorkspace
 from qlearn.learning.pilot import Logbook, Pilot, wants_scout
+from qlearn.learning.ring import Ring
 from qlearn.learning.selector import Scorebook, Selector
 from qlearn.learning.settling import Milestones
 from qlearn.learning.shared_workspace import SharedWorkspace
@@ -24,9 +24,10 @@ from qlearn.learning.trainer import Trainer
 from qlearn.learning.workspace import NEVER, Workspace
 from qlearn.policies.policy import Policy
 from qlearn.policies.weighted import WeightedValues
-from qlearn.problems.mdp import MDP
+from qlearn.problems.digests import digest
+from qlearn.problems.labels import Labels
 from qlearn.problems.problem import Problem
-from qlearn.problems.samplers import Sampler
+from qlearn.problems.samplers import Sampler, StateIndex
 
 Keeping = Basis | Sharing | None
 """Weights on features, a table whose pairs share values, or a plain table."""
@@ -51,47 +52,57 @@ def keeping_for(problem: Problem, agent: Agent, space: Space | None = None) -> K
     return None
 
 
-def sampler_for(
-    problem: Problem, agent: Agent, keeping: Keeping, seed: int
-) -> tuple[Sampler, FeatureRows | None]:
-    if not isinstance(keeping, Basis):
-        return problem.sampler(seed), None
-    return encoded_sampler(
-        keeping, seed, 2 if isinstance(problem.rules, MDP) else ring_slots(agent)
-    )
+def ring_slots(agent: Agent, keeping: Keeping) -> int | None:
+    """How many recent states' features to keep; None where each state has a row of its own."""
+    if not isinstance(keeping, Basis) or keeping.has_model:
+        return None
+    memory = agent.memory
+    if agent.fixed_policy is None and isinstance(memory, Replay | None):
+        return 2 if memory is None else 2 * memory.capacity + 4  # a step may be a whole episode
+    if keeping.problem is None or not states_recur(keeping.problem.rules):
+        setting = type(memory).__name__ if agent.fixed_policy is None else "target_policy"
+        raise QlearnError(
+            f"{setting} keeps a record for each state, so it needs a problem whose states recur. "
+            "Among real numbers no state is met twice: use replay=n."
+        )
+    return None
+
+
+def sampler_for(problem: Problem, agent: Agent, keeping: Keeping, seed: int) -> Sampler:
+    if (slots := ring_slots(agent, keeping)) is None:
+        return problem.sampler(seed)
+    assert isinstance(keeping, Basis)
+    return encoded_sampler(keeping, seed, slots)[0]
 
 
 def workspace_for(
-    problem: Problem,
     agent: Agent,
     keeping: Keeping,
-    sampler: Sampler,
-    rows: FeatureRows | None,
+    states: Sampler | Ring | StateIndex,
+    gamma: float,
+    actions: Labels,
     seed: int,
-    scouting: bool,
-    arrays: dict[str, NDArray[Any]] | None = None,
-) -> Workspace:
-    common = agent, problem.gamma, sampler.index, problem.actions, seed
-    sheet = sampler.sheet if isinstance(sampler, RingSampler) else None
-    options = {"takes_turns": problem.takes_turns, "arrays": arrays}
-    scouting &= not isinstance(keeping, Basis)
-    return workspace_of(keeping, rows, sheet, common, scouting=scouting, **options)
-
-
-def workspace_of(
-    keeping: Keeping,
-    rows: FeatureRows | None,
-    ring: Sheet | None,
-    common: tuple[Any, ...],
     **options: Any,
 ) -> Workspace:
-    """`common` and `options` are what every `Workspace` takes."""
-    if isinstance(keeping, Basis):
-        assert rows is not None
-        return FeatureWorkspace(keeping, rows, ring, *common, **options)
+    """`states` is whatever numbers them. `options` are those of every `Workspace`."""
+    index = states if isinstance(states, StateIndex) else states.index
+    common = agent, gamma, index, actions, seed
+    if keeping is None:
+        return Workspace(*common, **options)
     if isinstance(keeping, Sharing):
         return SharedWorkspace(keeping, *common, **options)
-    return Workspace(*common, **options)
+    if isinstance(states, RingSampler | Ring):
+        return FeatureWorkspace(keeping, states.sheet.rows, states.sheet, *common, **options)
+    if keeping.has_model:
+        return FeatureWorkspace(keeping, keeping.model_rows, None, *common, **options)
+    return MetWorkspace(keeping, *common, **options)
+
+
+def code_digest(problem: Problem, agent: Agent) -> str:
+    """Of the functions that give a run's values their meaning, and that a file cannot hold."""
+    kinds = kinds_in(agent.features or problem.features)
+    functions = [kind.function for kind in kinds if isinstance(kind, Features)]
+    return digest(agent.target, agent.explore, agent.symmetry, problem.after, functions)
 
 
 def milestones_for(workspace: Workspace, notes: list[list[float]] | None = None) -> Milestones:
@@ -112,9 +123,12 @@ def pilot_for(
 def assemble(
     problem: Problem, agent: Agent, keeping: Keeping, seed: int, *, self_stopping: bool
 ) -> Trainer:
-    sampler, rows = sampler_for(problem, agent, keeping, seed)
-    scouting = self_stopping and wants_scout(agent)
-    workspace = workspace_for(problem, agent, keeping, sampler, rows, seed, scouting)
+    sampler = sampler_for(problem, agent, keeping, seed)
+    scouting = self_stopping and wants_scout(agent) and not isinstance(keeping, Basis)
+    options = {"scouting": scouting, "takes_turns": problem.takes_turns}
+    workspace = workspace_for(
+        agent, keeping, sampler, problem.gamma, problem.actions, seed, **options
+    )
     workspace.position["max_steps"] = problem.max_steps or NEVER
     pilot = pilot_for(problem, sampler, workspace, seed) if self_stopping else None
     return Trainer(problem, sampler, workspace, milestones_for(workspace), pilot)

@@ -20,6 +20,7 @@ from qlearn.files.atomic import PathLike
 from qlearn.learning import vetting
 from qlearn.learning.agents import AGENTS, Agent
 from qlearn.learning.assembly import (
+    code_digest,
     keeping_for,
     milestones_for,
     pilot_for,
@@ -53,6 +54,7 @@ def capture(trainer: Trainer, seed: int, world: Any) -> Sections:
     facts = {
         "problem": trainer.problem.name,
         "fingerprint": trainer.problem.fingerprint(),
+        "code": code_digest(trainer.problem, workspace.agent),
         "seed": seed,
         "agent": workspace.agent,
         "states": index.labels() if index.grows else None,
@@ -162,7 +164,7 @@ def resume(
         space = Space.from_json(facts["space"]) if facts.get("space") else None
     agent, seed = facts["agent"], facts["seed"]
     keeping = keeping_for(problem, agent, space)
-    sampler, rows = sampler_for(problem, agent, keeping, seed)
+    sampler = sampler_for(problem, agent, keeping, seed)
     with guard():
         arrays = {name: array.copy() for name, array in run.arrays.items()}
         index, legal = sampler.index, arrays.pop("legal")
@@ -171,8 +173,9 @@ def resume(
         if not isinstance(problem.rules, MDP):  # a model's are the problem's own array
             index.legal[: len(legal)] &= legal
         vetting.vet_counted_model(arrays, *index.legal.shape)
+        options = {"scouting": "scouting" in arrays, "takes_turns": problem.takes_turns}
         workspace = workspace_for(
-            problem, agent, keeping, sampler, rows, seed, "scouting" in arrays, arrays
+            agent, keeping, sampler, problem.gamma, problem.actions, seed, arrays=arrays, **options
         )
         vetting.vet(workspace)
         _review(workspace)
@@ -202,6 +205,11 @@ def _require_same(
             raise QlearnError(
                 f"That run's {name} is {facts[name]!r}, not {given!r}. Leave it out to resume."
             )
+    if "code" in facts and facts["code"] != code_digest(problem, facts["agent"]):
+        raise QlearnError(
+            "That run's features, after, symmetry, target or explore function has changed since, "
+            "or a value that it uses. To carry values over, give the policy as the initial values."
+        )
 
 
 def _require_more(run: Section, steps: int | None, episodes: int | None) -> None:

@@ -14,9 +14,7 @@ from qlearn.features.basis import Basis
 from qlearn.features.own import Features
 from qlearn.features.sheet import Sheet
 from qlearn.features.smooth import Polynomial
-from qlearn.learning.agents import Agent
 from qlearn.learning.linear_workspace import LinearWorkspace
-from qlearn.learning.memories import Replay
 from qlearn.learning.schedules import Decay, PerVisit, Setting
 from qlearn.policies.policy import Policy
 from qlearn.policies.weighted import WeightedValues, values_of
@@ -26,22 +24,8 @@ _FEWEST_DECAY_STEPS, _DECAY_STEPS_PER_WEIGHT = 3_000_000, 4
 DEFAULT_EPSILON = Decay(0.1, 0.0001, steps=1_000_000, shape="exponential")
 
 
-def ring_slots(agent: Agent) -> int:
-    """How many encoded states must be kept where states do not recur."""
-    if agent.fixed_policy is not None:
-        raise QlearnError("target_policy needs a problem that lists its states.")
-    if (memory := agent.memory) is None:
-        return 2
-    if not isinstance(memory, Replay):
-        raise QlearnError(
-            f"{type(memory).__name__} plans on counts of what followed each state, and with "
-            "features no state is met twice. Use replay=n, or a problem with a model."
-        )
-    return 2 * memory.capacity + 4  # a step may be its episode's only one
-
-
 class FeatureWorkspace(LinearWorkspace):
-    """`ring` holds the rows of recent states. It is None for a model, whose rows never change."""
+    """`ring` holds the rows of recent states. It is None where each state has its own."""
 
     def __init__(
         self, basis: Basis, rows: FeatureRows, ring: Sheet | None, *common: Any, **options: Any

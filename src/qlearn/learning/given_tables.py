@@ -1,16 +1,44 @@
-"""The tables that an agent's settings may hold, fitted to a problem's rows and columns."""
+"""The tables that an agent's settings may hold: checked, and fitted to a problem."""
 
+import numbers
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from qlearn import checks
 from qlearn.engine.arrays import Bools, Floats
 from qlearn.errors import QlearnError
 from qlearn.planning.deciders import table_choices
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import UNKNOWN, shares_of
+from qlearn.policies.weighted import WeightedValues
+from qlearn.policies.weights import NamedWeights
 from qlearn.problems.labels import MISSING, Labels
 from qlearn.problems.samplers import StateIndex
+
+
+def frozen(name: str, given: Any, *, or_list: bool = False) -> Floats:
+    try:
+        table = np.array(given, dtype=float, order="C")
+    except (TypeError, ValueError):
+        table = np.zeros(())
+    if table.ndim not in (2, 2 - or_list):
+        raise QlearnError(f"{name} cannot be {type(given).__name__}: a table is states × actions.")
+    if not (table < np.inf).all():
+        raise QlearnError(f"{name} holds NaN or +inf.")
+    table.flags.writeable = False
+    return table
+
+
+def checked_initial(given: Any) -> float | Floats | Mapping[str, float] | Policy:
+    if isinstance(given, NamedWeights):  # they belong to their own features' ranges
+        return Policy(WeightedValues(given.basis, np.array(given)))
+    if isinstance(given, numbers.Real):
+        return checks.number("initial", given)
+    if isinstance(given, Mapping):
+        return {str(k): checks.number(f"The weight of {k!r}", x) for k, x in given.items()}
+    return given if isinstance(given, Policy) else frozen("initial", given, or_list=True)
 
 
 def _require_shape(name: str, table: Floats, index: StateIndex) -> None:

@@ -17,8 +17,8 @@ from qlearn.features.defaults import space_from_bounds
 from qlearn.features.own import OneHot
 from qlearn.features.sharing import Sharing
 from qlearn.learning.agents import Agent, QLearning, require_agent
-from qlearn.learning.assembly import Keeping, keeping_for, milestones_for, workspace_of
-from qlearn.learning.feature_workspace import FeatureWorkspace, ring_slots
+from qlearn.learning.assembly import Keeping, keeping_for, milestones_for, ring_slots, workspace_for
+from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.learned import finished_policy
 from qlearn.learning.ring import Ring
 from qlearn.policies.policy import Policy
@@ -62,20 +62,23 @@ class Learner:
             self.actions, self.gamma = self.problem.actions, self.problem.gamma
         self._keeping, seed = self._keeping_of(self.agent), checks.seed(seed)
         model = self.problem and self.problem.rules
-        self._ring, rows = None, None
-        if isinstance(self._keeping, Basis) and not isinstance(model, MDP):
-            self._ring = Ring(self._keeping, ring_slots(self.agent))
-            self._index, rows = self._ring.index, self._ring.sheet.rows
+        self._ring = None
+        if (slots := ring_slots(self.agent, self._keeping)) is not None:
+            assert isinstance(self._keeping, Basis)
+            self._ring = Ring(self._keeping, slots)
+            self._index = self._ring.index
         else:
             legal = model.legal.copy() if isinstance(model, MDP) else None
             self._index = StateIndex(model.states if model else None, len(self.actions), legal)
-            rows = self._keeping.model_rows if isinstance(self._keeping, Basis) else None
-        common = self.agent, self.gamma, self._index, self.actions, seed
-        sheet, turns = (
-            self._ring.sheet if self._ring else None,
-            bool(self.problem and self.problem.takes_turns),
+        self._workspace = workspace_for(
+            self.agent,
+            self._keeping,
+            self._ring or self._index,
+            self.gamma,
+            self.actions,
+            seed,
+            takes_turns=bool(self.problem and self.problem.takes_turns),
         )
-        self._workspace = workspace_of(self._keeping, rows, sheet, common, takes_turns=turns)
         self._growth = milestones_for(self._workspace) if isinstance(self._keeping, Basis) else None
         self._remote, self._may_fail = Remote(self._workspace.life), self._workspace.may_call_back
         self._rows, self._labels = self._index.rows, tuple(self.actions)

@@ -1,5 +1,6 @@
 """The arrays of a linear store, and the engine parts over them."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -11,6 +12,8 @@ from qlearn.engine.feature_traces import FEATURE_TRACE, FeatureTraces
 from qlearn.engine.rows import FeatureRows
 from qlearn.learning.workspace import Workspace
 
+_Linker = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+
 
 class LinearWorkspace(Workspace):
     """Side `n` keeps `weights_n` and `visits_n`."""
@@ -20,6 +23,23 @@ class LinearWorkspace(Workspace):
     """How many weights there is room for."""
     width: int
     """How many can be active in one pair."""
+    links_lazily = False
+    """Whether the compiled loop calls `_link` when it first meets a state."""
+
+    def __init__(self, *common: Any, **options: Any) -> None:
+        self._linker = _Linker(self._link_for_engine) if self.links_lazily else None
+        super().__init__(*common, **options)
+
+    def _link(self, state: int) -> None:
+        """Write the state's rows."""
+        raise NotImplementedError
+
+    def _link_for_engine(self, state: int) -> int:
+        try:
+            self._link(state)
+        except Exception as error:
+            self._fail(error)
+        return 0
 
     @property
     def sides(self) -> range:
@@ -34,7 +54,7 @@ class LinearWorkspace(Workspace):
         return {"cell": self.size, "traced": len(self.arrays.get("feature_trace", ())) + 1}
 
     def _linear(
-        self, dtype: Any, fill: float, counted: bool, scaling: linear.Scaling, linker: int = 0
+        self, dtype: Any, fill: float, counted: bool, scaling: linear.Scaling
     ) -> linear.Linear:
         weights = [self.array(f"weights_{n}", self.size, dtype, fill) for n in self.sides]
         visits = [self.array(f"visits_{n}", self.size * counted, np.int64) for n in self.sides]
@@ -45,7 +65,7 @@ class LinearWorkspace(Workspace):
             (visits[0], visits[-1]),
             scaling,
             *linear.empty_views(len(self.actions)),
-            linker,
+            ctypes.cast(self._linker or 0, ctypes.c_void_p).value or 0,
         )
 
     def _credit(self, states: int) -> credit.Credit:

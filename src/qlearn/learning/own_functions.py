@@ -41,6 +41,21 @@ def declared(role: str, function: Callable[..., Any]) -> dict[str, Any]:
     return {x.name: x.default for x in own if x.kind is not x.VAR_POSITIONAL}
 
 
+def all_declared(**functions: Callable[..., Any] | None) -> dict[str, Any]:
+    """`declared`, for the function that each role has, if any."""
+    each = (declared(role, x) for role, x in functions.items() if x is not None)
+    return {name: default for parameters in each for name, default in parameters.items()}
+
+
+def passed(role: str, function: Callable[..., Any], given: Mapping[str, float]) -> dict[str, float]:
+    """Those of the `given` parameters that are this function's."""
+    own = declared(role, function)
+    for name, default in own.items():
+        if default is inspect.Parameter.empty and name not in given:
+            raise QlearnError(f"{role} needs a value for {name}: give parameters={{{name!r}: …}}.")
+    return {name: value for name, value in given.items() if name in own}
+
+
 def checked_parameters(given: Any, known: Mapping[str, Any]) -> dict[str, float]:
     if not isinstance(given, Mapping):
         raise QlearnError(f"parameters must be a dict, such as {{'omega': 5}}, not {given!r}.")

@@ -10,20 +10,13 @@ import numpy as np
 
 from qlearn.learning.agents import Agent, QLearning
 from qlearn.learning.averaging_judge import AveragingJudge
+from qlearn.learning.patience import Patience
 from qlearn.learning.settling import Round, Verdict
 from qlearn.learning.workspace import NEVER, Workspace
 
 _TURNS = 16
 _MOST_EPISODES, _MOST_OUTCOMES = 30_000_000, 20_000_000
 _SHORTEST_EPISODE_LIMIT = 1000
-
-
-@dataclass(frozen=True)
-class Patience:
-    first_turn: int
-    fewest_steps: int
-    most_steps: int
-    growth: float
 
 
 CHEAP_STEPS = Patience(

@@ -7,30 +7,25 @@ episodes from time to time, the best weights are kept, and the run stops when th
 import functools
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from qlearn.engine.arrays import Floats
 from qlearn.learning.feature_workspace import FeatureWorkspace
+from qlearn.learning.patience import Patience
 from qlearn.learning.settling import Verdict
 from qlearn.learning.workspace import NEVER
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler
 from qlearn.problems.turns import TurnBased
 
-
-class Patience(NamedTuple):
-    first_turn: int
-    fewest_steps: int
-    most_steps: int
-
-
-_CHEAP_STEPS = Patience(first_turn=20_000, fewest_steps=1_000_000, most_steps=50_000_000)
-_COSTLY_STEPS = Patience(first_turn=10_000, fewest_steps=200_000, most_steps=1_500_000)
+_CHEAP_STEPS = Patience(
+    first_turn=20_000, fewest_steps=1_000_000, most_steps=50_000_000, growth=1.15
+)
+_COSTLY_STEPS = Patience(first_turn=10_000, fewest_steps=200_000, most_steps=1_500_000, growth=1.15)
 _MOST_WORK = 2e10
 """In active features read."""
-_GROWTH, _WAIT, _LEAST_GAIN, _RETRIAL = 0.15, 2.5, 0.01, 4
+_WAIT, _LEAST_GAIN, _RETRIAL = 2.5, 0.01, 4
 _LONGEST_EPISODE = 100_000
 
 
@@ -70,6 +65,10 @@ class Selector:
     def verdict(self) -> Verdict:
         return Verdict(self.log.marked_step, 0.0, self.log.settled)
 
+    def _turn_length(self) -> int:
+        patience = self._patience
+        return max(patience.first_turn, round((patience.growth - 1) * self._workspace.steps))
+
     def _fresh_seed(self, purpose: int) -> int:
         entropy = [self._seed, self._workspace.steps, purpose]
         return int(np.random.default_rng(entropy).integers(2**62))
@@ -79,7 +78,7 @@ class Selector:
         from qlearn.planning.sampled import Plan, SampledValues
 
         workspace, problem = self._workspace, self._problem
-        steps = times * max(self._patience.first_turn, int(_GROWTH * workspace.steps)) // 8
+        steps = times * self._turn_length() // 8
         horizon = int(workspace.position["max_steps"])
         plan = Plan(0.0, horizon, None, self._fresh_seed(purpose), steps, False, 10 * times)
         if isinstance(problem, TurnBased):
@@ -123,4 +122,4 @@ class Selector:
         # While every trial has had the same result, nothing has been found yet.
         log.settled = waited and (log.best > log.worst or spent)
         log.finished = log.settled or spent
-        log.turn_ends = steps + max(self._patience.first_turn, int(_GROWTH * steps))
+        log.turn_ends = steps + self._turn_length()

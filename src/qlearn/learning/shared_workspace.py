@@ -1,6 +1,5 @@
 """A table whose pairs share values: a linear store in which each pair has one active feature."""
 
-import ctypes
 from collections.abc import Hashable
 from typing import Any
 
@@ -16,8 +15,6 @@ from qlearn.learning.linear_workspace import LinearWorkspace
 from qlearn.policies.shared_values import SharedValues
 from qlearn.problems.mdp import MDP
 
-_Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
-
 
 class SharedWorkspace(LinearWorkspace):
     """A model's pairs are linked to their values at once. Any other state is linked when it is
@@ -29,8 +26,7 @@ class SharedWorkspace(LinearWorkspace):
         self.sharing = sharing
         model = sharing.problem and sharing.problem.rules
         self._model = model if isinstance(model, MDP) else None
-        self.calls_back = self._model is None
-        self._callback = _Callback(self._link_for_engine)
+        self.calls_back = self.links_lazily = self._model is None
         self.cells: dict[Hashable, int] = {}
         super().__init__(*common, **options)
         self._relink()
@@ -39,6 +35,10 @@ class SharedWorkspace(LinearWorkspace):
                 ~self._model.terminal & ~self.by_state("linked", bool)
             ).tolist():
                 self._link(state)
+
+    @property
+    def _fill(self) -> float:
+        return self.agent.initial if isinstance(self.agent.initial, float) else 0.0
 
     def _relink(self) -> None:
         """After resuming, find again what each value belongs to."""
@@ -65,13 +65,6 @@ class SharedWorkspace(LinearWorkspace):
                     arrays[f"weights_{side}"][cell] = arrays["q"][pair] - known
         arrays["linked"][state] = True
 
-    def _link_for_engine(self, state: int) -> int:
-        try:
-            self._link(state)
-        except Exception as error:
-            self._fail(error)
-        return 0
-
     def index_limits(self) -> dict[str, int]:
         return super().index_limits() | {"links": self.size}
 
@@ -83,17 +76,14 @@ class SharedWorkspace(LinearWorkspace):
         links, known = self.array("links", pairs, np.int32), self.array("known", pairs)
         self.array("linked", states, bool)
         self.rows = FeatureRows(spans, links, np.zeros(0), known, actions, True)
-        fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
-        linker = ctypes.cast(self._callback, ctypes.c_void_p).value if self._model is None else 0
-        return self._linear(np.float64, fill, True, Scaling(np.zeros(0), np.zeros(0)), linker or 0)
+        return self._linear(np.float64, self._fill, True, Scaling(np.zeros(0), np.zeros(0)))
 
     def _by_link(self, by_cell: Any, otherwise: float) -> Any:
         has_link = self.by_state("linked", bool)[:, None] & (self.by_pair("known") > ILLEGAL)
         return np.where(has_link, by_cell[self.by_pair("links", np.int32)], otherwise)
 
     def held_values(self) -> Floats:
-        fill = self.agent.initial if isinstance(self.agent.initial, float) else 0.0
-        values: Floats = self.by_pair("known") + self._by_link(self.weights(), fill)
+        values: Floats = self.by_pair("known") + self._by_link(self.weights(), self._fill)
         return values
 
     def _cell_visits(self) -> Ints:

@@ -1,7 +1,5 @@
 """A Gymnasium environment as a problem, driven through its own `step()`."""
 
-import itertools
-import math
 import reprlib
 from typing import Any, Self
 
@@ -10,13 +8,11 @@ import numpy as np
 from gymnasium import spaces, wrappers
 
 from qlearn.errors import QlearnError
+from qlearn.problems.gym_spaces import bounds_of, leaves_of, list_space, observation_of, span
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler, StateIndex, legal_from_mask
 from qlearn.problems.steppers import Stepper, kept
-
-MAX_LISTED_STATES = 1_000_000
-"""From here on, a table holds only the states that were met."""
 
 Env = gymnasium.Env[Any, Any]
 
@@ -31,69 +27,10 @@ def time_limit(env: Env) -> int | None:
     return min(limits, default=None)
 
 
-def _span(space: spaces.Discrete[Any]) -> range:
-    return range(int(space.start), int(space.start + space.n))
-
-
-def list_space(space: spaces.Space[Any]) -> range | list[Label] | None:
-    """The space's members as labels, or None if they are too many."""
-    if isinstance(space, spaces.Discrete):
-        return _span(space) if space.n <= MAX_LISTED_STATES else None
-    parts: list[Any]
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        members = (
-            [space[key] for key in sorted(space)]
-            if isinstance(space, spaces.Dict)
-            else space.spaces
-        )
-        parts = [list_space(member) for member in members]
-    elif isinstance(space, spaces.MultiDiscrete):
-        parts = [range(a, a + n) for a, n in zip(space.start.flat, space.nvec.flat, strict=True)]
-    elif isinstance(space, spaces.MultiBinary):
-        parts = [range(2)] * math.prod(space.shape)
-    elif isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "iub":
-        bounds = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
-        parts = [range(a, b + 1) if b - a < MAX_LISTED_STATES else None for a, b in bounds]
-    else:
-        return None
-    if None in parts or math.prod(map(len, parts)) > MAX_LISTED_STATES:
-        return None
-    if space.shape is not None and len(space.shape) != 1:
-        return None  # labels are single numbers or nested tuples there
-    return list(itertools.product(*parts))
-
-
-def _leaves(space: spaces.Space[Any]) -> list[spaces.Space[Any]]:
-    if isinstance(space, spaces.Dict):
-        return [leaf for key in sorted(space) for leaf in _leaves(space[key])]
-    if isinstance(space, spaces.Tuple):
-        return [leaf for member in space.spaces for leaf in _leaves(member)]
-    return [space]
-
-
-def _bounds_of(space: spaces.Space[Any]) -> list[tuple[float, float]]:
-    low: Any
-    high: Any
-    if isinstance(space, spaces.Box):
-        low, high = space.low, space.high
-    elif isinstance(space, spaces.Discrete):
-        low, high = space.start, space.start + space.n - 1
-    elif isinstance(space, spaces.MultiDiscrete):
-        low, high = space.start, space.start + space.nvec - 1
-    elif isinstance(space, spaces.MultiBinary):
-        low, high = np.zeros(space.shape), np.ones(space.shape)
-    else:
-        raise QlearnError(
-            f"Observations must be numbers, or a fixed number of them, unlike {space}. Wrap the "
-            "environment so that they are."
-        )
-    return list(zip(*(np.ravel(end).astype(float).tolist() for end in (low, high)), strict=True))
-
-
 def action_labels(env: Env) -> Labels:
     if not isinstance(env.action_space, spaces.Discrete):
         raise QlearnError(f"The actions must be a Discrete space, not {env.action_space}.")
-    return Labels(_span(env.action_space), "action")
+    return Labels(span(env.action_space), "action")
 
 
 class Environment(Problem):
@@ -104,8 +41,8 @@ class Environment(Problem):
     ) -> None:
         super().__init__(name, action_labels(env), gamma, max_steps)
         self.env, self.masks = env, masks
-        leaves = _leaves(env.observation_space)
-        self.bounds = tuple(pair for leaf in leaves for pair in _bounds_of(leaf))
+        leaves = leaves_of(env.observation_space)
+        self.bounds = tuple(pair for leaf in leaves for pair in bounds_of(leaf))
         self.real_valued = any(np.dtype(leaf.dtype).kind == "f" for leaf in leaves)
         listed = list_space(env.observation_space)
         self.states = None if listed is None else Labels(listed)
@@ -137,9 +74,7 @@ class Environment(Problem):
         return stepper.mask is not None
 
     def as_given(self, state: Label) -> Any:
-        space = self.env.observation_space
-        fits = space.shape and np.size(state) == math.prod(space.shape)
-        return np.reshape(np.asarray(state, space.dtype), space.shape or ()) if fits else state
+        return observation_of(self.env.observation_space, state)
 
     def fingerprint(self) -> str:
         options = self.env.spec.kwargs if self.env.spec else {}

@@ -14,11 +14,11 @@ from qlearn import checks
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import MISSING, Label, Labels
-from qlearn.problems.mdp import MDP
+from qlearn.problems.mdp import MAX_OUTCOMES, MAX_STATES, MDP
 from qlearn.problems.transitions import Transitions
 from qlearn.views import text
 
-MAX_PLAYERS, MAX_STATES, MAX_OUTCOMES = 8, 1_000_000, 20_000_000
+MAX_PLAYERS = 8
 
 
 class Game:

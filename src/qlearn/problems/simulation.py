@@ -1,10 +1,8 @@
 """Sampling a `Simulator`: compiled while that gives Python's answers, and in Python otherwise."""
 
 import ctypes
-import itertools
 import reprlib
 import weakref
-from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from qlearn.engine.randomness import WORLD
 from qlearn.engine.remote import RemoteWorld
 from qlearn.engine.simulation import GENERATOR_WORDS, Caller
 from qlearn.errors import QlearnError
-from qlearn.problems.labels import Label, flattened, plain
+from qlearn.problems.labels import Label, plain
 from qlearn.problems.packed_index import PackedIndex
 from qlearn.problems.samplers import Sampler, StateIndex
 from qlearn.problems.steppers import Stepper, kept
@@ -158,56 +156,6 @@ class PythonWorld:
             return _walk(self, self.index, self.problem.max_steps)
         except Exception:
             return []
-
-
-def shaped_like(example: Any, label: Label) -> Any:
-    """The label in the example's form, however its parts were nested."""
-    if not isinstance(example, tuple | list | np.ndarray):
-        return label
-    parts = flattened(label)
-    # Parts of varying length, such as two queues, must keep the nesting that they came with.
-    if len(parts) == len(flattened(example)) and (
-        parts == plain(label) or isinstance(example, np.ndarray)
-    ):
-        return _filled(example, iter(parts))
-    if isinstance(example, np.ndarray):
-        return _array_like(example, label)
-    label = tuple(label) if isinstance(label, list | np.ndarray) else label
-    if (
-        isinstance(label, tuple)
-        and label
-        and isinstance(label[0], np.ndarray)
-        and plain(example) == flattened(example)
-    ):
-        return shaped_like(example, parts)  # a board, for a state that lists its cells
-    if (
-        isinstance(example, tuple | list)
-        and isinstance(label, tuple)
-        and len(example) == len(label)
-    ):
-        return _assembled(example, map(shaped_like, example, label))
-    return list(label) if isinstance(example, list) and isinstance(label, tuple) else label
-
-
-def _filled(example: Any, parts: Iterator[Any]) -> Any:
-    if isinstance(example, np.ndarray):
-        return _array_like(example, list(itertools.islice(parts, example.size))).reshape(
-            example.shape
-        )
-    if isinstance(example, tuple | list):
-        return _assembled(example, [_filled(part, parts) for part in example])
-    inner = plain(example)  # such as a data class, which only its label can stand in for
-    return _filled(inner, parts) if isinstance(inner, tuple) else next(parts)
-
-
-def _array_like(example: Any, numbers: Any) -> Any:
-    array = np.array(numbers)
-    fits = array.dtype.kind in "biuf" and (array.astype(example.dtype) == array).all()
-    return array.astype(example.dtype) if fits else array
-
-
-def _assembled(example: Any, parts: Iterable[Any]) -> Any:
-    return example._make(parts) if hasattr(example, "_make") else type(example)(parts)
 
 
 def _walk(world: Any, index: StateIndex, max_steps: int | None) -> list[Any]:

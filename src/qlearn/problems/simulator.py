@@ -14,6 +14,7 @@ from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.problems.labels import Label, Labels
 from qlearn.problems.problem import Problem, checked_bounds, optional_function
 from qlearn.problems.samplers import MAX_MET_STATES, Sampler
+from qlearn.problems.shapes import shaped_like
 
 if TYPE_CHECKING:
     from qlearn.features.kinds import FeatureSet
@@ -74,8 +75,6 @@ class Simulator(Problem):
         return self.legal is not None
 
     def as_given(self, state: Label) -> Any:
-        from qlearn.problems.simulation import shaped_like
-
         return shaped_like(self.example, state)
 
     def can_rebuild(self, state: Label) -> bool:

@@ -12,7 +12,7 @@ import cloudpickle
 from qlearn.errors import QlearnError
 from qlearn.studies.plan import Figures, Piece, Plan
 from qlearn.studies.running import run_piece
-from qlearn.studies.usermodules import users_modules
+from qlearn.usercode.modules import users_modules
 
 _opened = threading.local()
 

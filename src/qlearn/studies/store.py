@@ -13,8 +13,8 @@ from qlearn.errors import QlearnError
 from qlearn.files import archive
 from qlearn.files.atomic import PathLike
 from qlearn.learning.agents import Agent
+from qlearn.problems.digests import digest
 from qlearn.problems.problem import Problem
-from qlearn.studies.digests import digest
 from qlearn.studies.plan import Figures, Piece, Plan
 from qlearn.studies.results import Results
 from qlearn.studies.running import with_own_environment

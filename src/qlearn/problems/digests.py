@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from qlearn.problems.problem import Problem
-from qlearn.studies.usermodules import is_users
+from qlearn.usercode.modules import is_users
 
 _PLAIN = type(None), int, float, complex, str, bytes, range, np.generic, np.dtype
 _INCIDENTAL = np.random.Generator, np.random.RandomState, random.Random, logging.Logger
