@@ -7,6 +7,19 @@ import pytest
 import qlearn as ql
 
 
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="also run the tests so marked")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "exhaustive: too slow for every run; see --exhaustive")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("exhaustive"):
+        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+
+
 @pytest.fixture(scope="session")
 def load():
     """`ql.load`, remembered: problems do not change."""
