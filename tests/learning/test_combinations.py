@@ -237,6 +237,7 @@ def test_what_has_no_meaning_is_refused_with_the_reason():
 def case(combination):
     # Other tests compile these loops anyway.
     quick = combination[:4] == ("q_learning", "single", "no_replay", "no_trace")
+    quick |= combination == ("sarsa", "double", "sweeping", "no_trace", "table", "model")
     marks = () if quick else pytest.mark.exhaustive
     return pytest.param(combination, id="-".join(combination), marks=marks)
 

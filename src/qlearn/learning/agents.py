@@ -128,7 +128,7 @@ class Agent(ComparedBySettings):
         if self.reads_probabilities():
             raise QlearnError(
                 "This target averages over the policy's probabilities, and explore gives only an "
-                "action. Use Sarsa, or give Expected Sarsa a target_epsilon."
+                "action. Use Sarsa (without sweeping), or give Expected Sarsa a target_epsilon."
             )
 
     def _declared(self) -> dict[str, Any]:
@@ -183,9 +183,8 @@ class Agent(ComparedBySettings):
     def step_size(self) -> Setting:
         if self.alpha is not None:
             return self.alpha
-        # An expected update has no sampling noise to average out, unless Sarsa draws an action.
-        expected = isinstance(self.replay, PrioritisedSweeping) and not isinstance(self, Sarsa)
-        return 1.0 if expected else DEFAULT_ALPHA
+        # An expected update has no sampling noise to average out.
+        return 1.0 if isinstance(self.replay, PrioritisedSweeping) else DEFAULT_ALPHA
 
     @property
     def exploration(self) -> Setting:
@@ -232,8 +231,13 @@ class Sarsa(Agent):
     title = "Sarsa"
     on_policy = True
 
+    def reads_probabilities(self) -> bool:
+        """Sweeps average over the next action. A drawn one would leave errors that never fade,
+        and those would keep all other pairs from the head of the queue."""
+        return isinstance(self.replay, PrioritisedSweeping)
+
     def engine_target(self, probabilities: Floats | None) -> targets.Target:
-        return targets.NextAction()
+        return targets.Expectation() if self.reads_probabilities() else targets.NextAction()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
