@@ -205,6 +205,8 @@ def test_labels_stay_text_in_a_notebook_too(visit, tmp_path):
     problem = ql.MDP.from_function(labels[0], labels, outcomes, gamma=0.5)
     page = ql.explain(problem.replace(name="</title><img>"), Q, episodes=3)
 
+    assert visit(page).title() == "</title><img> · qlearn"
+
     class Notebook:
         def save(self, path):
             path.write_text(f"<meta charset=utf-8><p>A cell</p>{page._repr_html_()}", "utf-8")
