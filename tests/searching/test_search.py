@@ -82,7 +82,7 @@ def test_ctrl_c_returns_the_best_so_far():
             raise KeyboardInterrupt
         return 0, float(action), True
 
-    with pytest.warns(ql.QlearnWarning, match="Stopped early"):
+    with pytest.warns(ql.QlearnWarning, match="Stopped early.*interrupted"):
         found = ql.search(
             ql.Simulator(lambda rng: 0, step, 2, gamma=1, compile=False), ql.OneHot([0])
         )

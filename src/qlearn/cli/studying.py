@@ -71,7 +71,7 @@ def sweep(
 ) -> None:
     """Compare agents and settings over many seeds. Several VALUES make a grid: 0.1,0.5."""
     from qlearn.files import figures
-    from qlearn.studies import study as studies
+    from qlearn.studies.runs import require_score
 
     _check_outputs(problem.source, [path for path in (out, curves) if path], plot)
     given = {"alpha": alpha, "epsilon": epsilon, "temperature": temperature, "initial": initial}
@@ -81,7 +81,7 @@ def sweep(
         name = written.replace("-", "_")
         given[name] = [*(given.get(name) or ()), values]
     loaded = problem.load()
-    studies.require_score(by, checkpoints or isinstance(loaded, ql.Game))
+    require_score(by, checkpoints or isinstance(loaded, ql.Game))
     agents, varied = _agents_and_grid(loaded, agent, given, target, explore)
     with _client(cluster) as executor:
         with warnings.catch_warnings():

@@ -69,10 +69,8 @@ class Match:
             player = self._players[number]
             if (trainer := self.trainers[number]) is not None:
                 player = player._replace(mind=trainer.workspace.life.mind)
-            stride, payoffs = (
-                math.prod(self.game.shape[number + 1 :]),
-                self.game.payoffs[number].ravel(),
-            )
+            stride = math.prod(self.game.shape[number + 1 :])
+            payoffs = self.game.payoffs[number].ravel()
             later = seats.Seat(player, stride, payoffs, later)
         return later
 

@@ -103,15 +103,11 @@ class GameRun:
         if self._cycle_states is not None:
             return np.bincount(self._cycle_states, minlength=count) / len(self._cycle_states)
         states, joints, chances = self.game.joint_chances(self._shares)
-        following, shares = (
-            self.game.following(states, joints),
-            np.eye(1, count, self._match.state)[0],
-        )
+        following = self.game.following(states, joints)
+        shares = np.eye(1, count, self._match.state)[0]
         for _ in range(_MOST_SWEEPS):  # standing still half of the time keeps a cycle from beating
-            before, shares = (
-                shares,
-                (shares + np.bincount(following, shares[states] * chances, count)) / 2,
-            )
+            before = shares
+            shares = (shares + np.bincount(following, shares[states] * chances, count)) / 2
             if np.abs(shares - before).sum() < 1e-13:
                 return np.asarray(shares)
         raise QlearnError("Greedy play mixes too slowly for its long-run payoffs to be found.")

@@ -36,12 +36,10 @@ class Assessment:
         reward_range: tuple[float, float],
     ) -> None:
         whole, gamma = logged.evidence, logged.gamma
-        self._testing, self._whole, self._starts, self._reward_range = (
-            testing,
-            whole,
-            starts,
-            reward_range,
-        )
+        self._testing = testing
+        self._whole = whole
+        self._starts = starts
+        self._reward_range = reward_range
         self.logged, self.logged_value = logged, logged.value
         self.own = own = Estimate(
             testing, shares_of(vouched, whole.counts.actions), logged.start, gamma
@@ -101,9 +99,8 @@ class Assessment:
         are Satterthwaite's."""
         terms = self._own_terms() / (self._own_variance() or 1.0)
         spread = (terms**2 / np.maximum(self._whole.rows, 1)).sum()
-        return float(special.stdtrit(1 / spread if spread > 0 else 1e9, 0.975)) * math.sqrt(
-            variance
-        )
+        freedom = 1 / spread if spread > 0 else 1e9
+        return float(special.stdtrit(freedom, 0.975)) * math.sqrt(variance)
 
     def _start_variance(self, values: Floats) -> float:
         episodes, values = float(self._starts.sum()), values[:-1]

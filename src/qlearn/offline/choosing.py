@@ -73,9 +73,8 @@ def choose(
         return np.where(rows.any(axis=1), usual, UNKNOWN).astype(np.int32)
     logged = Estimate(evidence, evidence.usual_shares(), start, gamma)
     terms = Terms.cautious_of(logged, allowed)
-    habit = (
-        1e-9 * (np.abs(logged.values).max() or 1.0) * (rows < most)
-    )  # ties go to the usual action
+    # Ties go to the usual action.
+    habit = 1e-9 * (np.abs(logged.values).max() or 1.0) * (rows < most)
 
     values = logged.values
     for _ in range(2 if caution > 0 else 0):  # the noise in a target depends on the values it holds

@@ -47,9 +47,8 @@ class EncodedLog:
                 features = with_states(features, log.states)
         self.log, self.actions = log, len(log.actions)
         in_play = np.zeros(len(log.states), bool)
-        in_play[log.state] = in_play[
-            log.next_state[~log.terminated & (log.next_state != CUT_OFF)]
-        ] = True
+        in_play[log.state] = True
+        in_play[log.next_state[~log.terminated & (log.next_state != CUT_OFF)]] = True
 
         names = [column.name for column in log.coding.columns]
         spread = np.zeros((1, len(names))) if self._points is None else self._points
@@ -151,10 +150,8 @@ class EncodedLog:
         cut = (following == CUT_OFF) & ~log.terminated[rows]
         for action in np.unique(log.action[rows[cut]]).tolist():
             alike = log.action[rows] == action
-            donors, states = (
-                rows[alike & ~cut & ~log.terminated[rows]],
-                log.state[rows[alike & cut]],
-            )
+            donors = rows[alike & ~cut & ~log.terminated[rows]]
+            states = log.state[rows[alike & cut]]
             following[alike & cut] = (
                 log.next_state[self.nearest_rows(states, donors)] if len(donors) else states
             )

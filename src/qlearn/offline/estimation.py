@@ -86,7 +86,5 @@ class Estimate:
     def gap_bounds(self, lowest: Floats, highest: Floats) -> tuple[float, float]:
         """How far below and above `value` the truth may be, given bounds on each state's value."""
         gaps = self.missing & (self.visits > 1e-12)
-        below, above = self.filler - lowest[gaps], highest[gaps] - self.filler
-        return float(self.visits[gaps] @ np.maximum(below, 0)), float(
-            self.visits[gaps] @ np.maximum(above, 0)
-        )
+        below, above = np.maximum([self.filler - lowest[gaps], highest[gaps] - self.filler], 0)
+        return float(self.visits[gaps] @ below), float(self.visits[gaps] @ above)

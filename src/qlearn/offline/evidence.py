@@ -12,6 +12,7 @@ from qlearn.engine.randomness import WORLD, scramble, stream
 from qlearn.engine.threads import in_slices
 from qlearn.offline.logs import Log
 from qlearn.planning.counted import Counts
+from qlearn.planning.moments import merged
 
 FEWEST_EPISODES = 40
 """With fewer episodes than this, rows are held out instead of whole episodes."""
@@ -101,15 +102,8 @@ def count(log: Log, held_out: Bools) -> Halves:
     pairs, successors = np.divmod(distinct.astype(np.int64), width)
     halves = sums[0].T.copy(), sums[1].T.copy()
     return Halves(
-        *(_evidence(states, actions, pairs, successors, x) for x in (*halves, _merged(*halves)))
+        *(_evidence(states, actions, pairs, successors, x) for x in (*halves, merged(*halves)))
     )
-
-
-def _merged(one: Floats, other: Floats) -> Floats:
-    """Two sets of (count, mean, scatter) as one."""
-    total, gap = one[0] + other[0], other[1] - one[1]
-    share = other[0] / np.maximum(total, 1e-300)
-    return np.array([total, one[1] + gap * share, one[2] + other[2] + gap**2 * one[0] * share])
 
 
 def _evidence(states: int, actions: int, pairs: Ints, successors: Ints, stats: Floats) -> Evidence:
@@ -123,7 +117,7 @@ def _evidence(states: int, actions: int, pairs: Ints, successors: Ints, stats: F
         located = np.bincount(pairs[seen], stats[0, seen], size)
         share = np.where(seen, stats[0] / np.maximum(located[pairs], 1), 0.0)
         extra = by_pair[:, pairs]
-        stats = _merged(stats, np.array([extra[0] * share, extra[1], extra[2] * share]))
+        stats = merged(stats, np.array([extra[0] * share, extra[1], extra[2] * share]))
         kept &= ~(cut & (located[pairs] > 0))
         inflation += by_pair[0] / np.maximum(located, 1) * (located > 0)
     counts = Counts(states, actions, pairs[kept], successors[kept], *(x[kept] for x in stats))

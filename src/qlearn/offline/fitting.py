@@ -68,10 +68,8 @@ def fit(
                 f"{name} is for least squares: give features too, such as ql.Tiles()."
             )
         raise TypeError(f"fit() got an unexpected keyword argument {name!r}")
-    caution, updates = (
-        checks.number("caution", caution, 0),
-        checks.optional_whole("updates", updates),
-    )
+    caution = checks.number("caution", caution, 0)
+    updates = checks.optional_whole("updates", updates)
     if agent is not None:
         from qlearn.learning.agents import require_agent
         from qlearn.offline import replaying
@@ -121,10 +119,8 @@ def _require_usable(log: Log, gamma: float) -> None:
         )
         raise QlearnError(
             f"Nearly every state in {log.name} occurs once ({len(log.states):,} states in "
-            f"{len(log):,} "
-            f"rows), so there is nothing to compare. Group numbers with bins{example}, use "
-            "features, or leave "
-            "identifiers out of the state."
+            f"{len(log):,} rows), so there is nothing to compare. Group numbers with "
+            f"bins{example}, use features, or leave identifiers out of the state."
         )
     checks.whole("The number of actions", len(log.actions), 1, MAX_ACTIONS)
     size = f"A table of {len(log.states):,} states and {len(log.actions):,} actions"

@@ -41,20 +41,14 @@ def features_of(sample: Sample, choices: Ints) -> Any:
 
 def policy_iteration(sample: Sample, ridge: float | None) -> Improved:
     """LSPI. With no ridge given, it takes the least at which the result is sound."""
-    attempts: list[tuple[bool, bool, int, Improved]] = []
+    attempts: list[tuple[tuple[bool, bool], Improved]] = []
     for one in RIDGES if ridge is None else [ridge]:
         improved, unrest = _iterate(sample, one)
-        attempts.append(
-            (
-                sample.implausible(improved.weights),
-                unrest > _RESTLESS_SHARE,
-                len(attempts),
-                improved,
-            )
-        )
-        if not any(attempts[-1][:2]):
+        faults = sample.implausible(improved.weights), unrest > _RESTLESS_SHARE
+        attempts.append((faults, improved))
+        if not any(faults):
             break
-    return min(attempts)[-1]
+    return min(attempts, key=lambda attempt: attempt[0])[1]
 
 
 def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
@@ -62,13 +56,10 @@ def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
     closer, the weights with the least Bellman error are kept. Also returns the least share of rows
     at which an iteration changed the policy."""
     encoded, equations = sample.encoded, Equations(sample, ridge)
-    arrivals = np.bincount(sample.next_looks, minlength=len(encoded.legal)) / max(
-        len(sample.next_looks), 1
-    )
-    looks, shares = (
-        np.arange(len(arrivals)),
-        encoded.legal / np.maximum(encoded.legal.sum(axis=1, keepdims=True), 1),
-    )
+    following = sample.next_looks
+    arrivals = np.bincount(following, minlength=len(encoded.legal)) / max(len(following), 1)
+    looks = np.arange(len(arrivals))
+    shares = encoded.legal / np.maximum(encoded.legal.sum(axis=1, keepdims=True), 1)
     chosen = sum(
         features_of(sample, np.full(len(looks), a)) * shares[:, [a]] for a in range(encoded.actions)
     )
@@ -93,10 +84,8 @@ def _iterate(sample: Sample, ridge: float) -> tuple[Improved, float]:
         if (key := hash(choices.tobytes())) in seen or iteration - progressed >= _PATIENCE:
             break
         seen.add(key)
-        chosen, known = (
-            features_of(sample, choices),
-            encoded.known[looks * encoded.actions + choices],
-        )
+        chosen = features_of(sample, choices)
+        known = encoded.known[looks * encoded.actions + choices]
     return Improved(best, ridge, iteration, False), fewest_changed
 
 

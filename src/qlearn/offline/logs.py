@@ -144,9 +144,8 @@ def read_points(
     next_state = np.where(ends, CUT_OFF, (rows + 1) % len(log))
     next_state[apart] = len(log) + np.arange(len(apart))
     points = np.concatenate([tables[0][order], tables[-1][order[apart]]])
-    return replace(
-        log, states=Labels(range(len(points))), state=rows, next_state=next_state
-    ), points
+    states = Labels(range(len(points)))
+    return replace(log, states=states, state=rows, next_state=next_state), points
 
 
 def _hashes(points: Floats) -> Ints:

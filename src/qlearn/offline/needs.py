@@ -26,10 +26,8 @@ def most_needed(
 ) -> list[Need]:
     """First the states that were entered and never left; then pairs, by what certainty would
     gain."""
-    visits, rows = (
-        (assessment.own.visits + assessment.logged.visits) / 2,
-        assessment.logged.evidence.rows,
-    )
+    visits = (assessment.own.visits + assessment.logged.visits) / 2
+    rows = assessment.logged.evidence.rows
     unleft = np.flatnonzero((choices == UNKNOWN)[:-1] & (visits[:-1] > 1e-3))
     unleft = unleft[np.argsort(-visits[unleft])][:_MOST_UNLEFT_STATES]
     needs = [Need(states[state], None, 0) for state in unleft]

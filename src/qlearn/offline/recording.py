@@ -75,10 +75,8 @@ class _RecordingPlayer(LabelPlayer):
         return (Recorder(world, actor, self._guessing, self._rows, self.tally),) * 2
 
     def chunks(self, epsilon: float, steps: int | None, episodes: int | None) -> Iterator[Records]:
-        seeds, exploring = (
-            np.random.default_rng([self._seed, WORLD]),
-            stream(self._seed, EVALUATION),
-        )
+        seeds = np.random.default_rng([self._seed, WORLD])
+        exploring = stream(self._seed, EVALUATION)
         longest, steps_left = self._problem.max_steps or _NEVER, steps or _NEVER
         for done in range(0, episodes or _NEVER, CHUNK):
             batch, episode = blank_episodes(min(CHUNK, (episodes or _NEVER) - done)), 0

@@ -53,9 +53,8 @@ class Sequencing:
                 )
             follows = self.next_state[:-1] == self.state[1:]
             if episode is None:
-                if np.count_nonzero(follows & ~last[:-1]) < _CHAINED_SHARE * np.count_nonzero(
-                    ~last[:-1]
-                ):
+                chained = follows[~last[:-1]]
+                if np.count_nonzero(chained) < _CHAINED_SHARE * len(chained):
                     return  # separate transitions in no order
                 last[:-1] |= ~follows
             elif time is None:

@@ -26,6 +26,11 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
+def require_finite(totals: Floats) -> None:
+    if not np.isfinite(totals).all():
+        raise DivergenceError("The problem gave a reward that is not a finite number.")
+
+
 class Arena:
     """Every episode has its own seed, so a result never depends on which thread played it."""
 
@@ -77,8 +82,7 @@ class Arena:
         records = np.concatenate(played)
         self.steps += int(records["length"].sum())
         self.latest_length = float(records["length"].mean())
-        if not np.isfinite(records["value"]).all():
-            raise DivergenceError("The problem gave a reward that is not a finite number.")
+        require_finite(records["value"])
         return np.reshape(records["value"], (len(candidates), len(seeds)))
 
     def _play(self, player: WeightsPlayer, job: tuple[Floats, Ints]) -> np.ndarray:

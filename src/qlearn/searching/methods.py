@@ -20,6 +20,14 @@ def fresh_seeds(rng: np.random.Generator, count: int) -> Ints:
     return rng.integers(2**63, size=count)
 
 
+def _fresh_value(arena: Arena, weights: Floats, episodes: int, rng: np.random.Generator) -> float:
+    return float(arena.values(weights[None], fresh_seeds(rng, episodes)).mean())
+
+
+def _require_room(candidates: int, weights: Floats) -> None:
+    checks.fits_in_memory(f"{candidates:,} candidates", 24 * candidates * len(weights))
+
+
 class Method(abc.ABC):
     stochastic: ClassVar[bool] = False
     """Whether it needs a policy that draws its actions."""
@@ -83,21 +91,14 @@ class CrossEntropy(Method):
     def improve(
         self, arena: Arena, weights: Floats, rounds: int, rng: np.random.Generator
     ) -> Iterator[tuple[Floats, float]]:
-        checks.fits_in_memory(
-            f"{self.candidates:,} candidates", 24 * self.candidates * len(weights)
-        )
-        variance, keep = (
-            np.full(len(weights), self.variance),
-            max(1, round(self.elite * self.candidates)),
-        )
+        _require_room(self.candidates, weights)
+        variance = np.full(len(weights), self.variance)
+        keep = max(1, round(self.elite * self.candidates))
         for _ in range(rounds):
             candidates = rng.normal(weights, np.sqrt(variance), (self.candidates, len(weights)))
             elite = candidates[best_of(arena, candidates, keep, self.episodes, rng)]
             weights, variance = elite.mean(axis=0), elite.var(axis=0) + self.noise
-            yield (
-                weights,
-                float(arena.values(weights[None], fresh_seeds(rng, 4 * self.episodes)).mean()),
-            )
+            yield weights, _fresh_value(arena, weights, 4 * self.episodes, rng)
 
 
 @dataclass(frozen=True)
@@ -125,9 +126,7 @@ class HillClimbing(Method):
     def improve(
         self, arena: Arena, weights: Floats, rounds: int, rng: np.random.Generator
     ) -> Iterator[tuple[Floats, float]]:
-        checks.fits_in_memory(
-            f"{self.candidates:,} candidates", 24 * self.candidates * len(weights)
-        )
+        _require_room(self.candidates, weights)
         for _ in range(rounds):
             sizes = np.abs(weights) + (0.1 * np.abs(weights).mean() or 1.0)
             reach = self.step * 10 ** rng.uniform(-1, 1, (self.candidates, 1))
@@ -137,7 +136,4 @@ class HillClimbing(Method):
                 np.stack([weights, rival]), fresh_seeds(rng, 2 * self.episodes)
             )
             weights = rival if challenged.mean() > held.mean() else weights
-            yield (
-                weights,
-                float(arena.values(weights[None], fresh_seeds(rng, self.episodes)).mean()),
-            )
+            yield weights, _fresh_value(arena, weights, self.episodes, rng)

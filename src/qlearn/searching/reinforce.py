@@ -12,10 +12,9 @@ from qlearn.checks import set_fields
 from qlearn.engine import gradients
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.episodes import FAILED
-from qlearn.errors import DivergenceError
 from qlearn.features.basis import Basis
 from qlearn.planning.players import WeightsPlayer
-from qlearn.searching.arena import LONGEST_EPISODE, Arena
+from qlearn.searching.arena import LONGEST_EPISODE, Arena, require_finite
 from qlearn.searching.methods import Method, fresh_seeds
 
 _GROUPS = 8
@@ -38,9 +37,8 @@ def _play(
         length = FAILED
         if sampler.compiled:
             player.take_up(weights, seed)
-            if (
-                length := gradients.leave_trail_compiled(sampler.world, player.actor, seed, trail)
-            ) == FAILED:
+            length = gradients.leave_trail_compiled(sampler.world, player.actor, seed, trail)
+            if length == FAILED:
                 sampler.recover(None)
         if length == FAILED:
             player.take_up(weights, seed)
@@ -86,8 +84,7 @@ class Reinforce(Method):
             groups = np.array_split(fresh_seeds(rng, self.episodes), min(self.episodes, _GROUPS))
             played = arena.spread(functools.partial(_play, arena, weights, baseline), groups)
             gradient, returns, episodes = (np.sum(x, axis=0) for x in zip(*played, strict=True))
-            if not np.isfinite(gradient).all():
-                raise DivergenceError("The problem gave a reward that is not a finite number.")
+            require_finite(gradient)
             arena.steps += int(episodes.sum())
             reached = episodes > 0
             error = returns[reached] / episodes[reached] - baseline[reached]

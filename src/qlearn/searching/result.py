@@ -18,8 +18,7 @@ from qlearn.views import text
 _FINAL_EPISODES = 100
 _FLAT = (
     "every round did alike, and no episode ended. If ending is the aim, the returns gave the "
-    "search "
-    "nothing to follow: use train, or start from its policy"
+    "search nothing to follow: use train, or start from its policy"
 )
 _STOPS = {
     "budget": "the budget was used up",

@@ -61,10 +61,8 @@ def search(
     arena, rng = method.arena(basis, stochastic), np.random.default_rng([seed, len(METHODS)])
     patience = method.patience if rounds is None and steps is None else None
     if rounds is None:
-        rounds, steps = (
-            method.rounds,
-            steps or (_COMPILED_STEPS if arena.compiled else _PYTHON_STEPS),
-        )
+        rounds = method.rounds
+        steps = steps or (_COMPILED_STEPS if arena.compiled else _PYTHON_STEPS)
 
     leaders, curves, stopped = [(-np.inf, weights)], [], "budget"
     guesses = method.improve(arena, weights, rounds, rng)
@@ -72,9 +70,8 @@ def search(
         with ProgressBar("Searching", progress) as bar:
             for weights, value in guesses:
                 curves.append((value, arena.steps))
-                leaders = sorted([*leaders, (value, weights)], key=lambda x: -x[0])[
-                    : _FINALISTS - 1
-                ]
+                leaders = sorted([*leaders, (value, weights)], key=lambda x: -x[0])
+                del leaders[_FINALISTS - 1 :]
                 bar.update(
                     max(len(curves) / rounds, arena.steps / (steps or np.inf)), f"{value:,.4g}"
                 )
@@ -82,13 +79,12 @@ def search(
                     stopped = "settled"
                 if stopped == "settled" or arena.steps >= (steps or np.inf):
                     break
-        if (
-            not method.stochastic
-        ):  # a gradient's steps shrink to 0, so its last weights are its best
+        if not method.stochastic:  # a gradient's steps shrink to 0, so its last weights are best
             weights = _winner(arena, [weights, *(x for _, x in leaders)], rng)
     except KeyboardInterrupt:
         stopped, weights = "interrupted", weights if method.stochastic else leaders[0][1]
-        warnings.warn(f"Stopped early, after {len(curves):,} rounds.", QlearnWarning, stacklevel=2)
+        message = f"Stopped early, after {len(curves):,} rounds: it was interrupted."
+        warnings.warn(message, QlearnWarning, stacklevel=2)
     policy = Policy(WeightedValues(basis, weights.astype(basis.dtype), stochastic))
     return Search(problem, method, policy, np.reshape(curves, (-1, 2)), arena.steps, seed, stopped)
 
@@ -124,9 +120,8 @@ def _start(
         basis = start.basis_on(problem, features and require_features(features), afterstates)
         return basis, start.weights_for(basis).astype(float)
     basis = _basis(problem, features, afterstates)
-    return basis, np.zeros(basis.size) if initial is None else weights_from(initial, basis).astype(
-        float
-    )
+    weights = np.zeros(basis.size) if initial is None else weights_from(initial, basis)
+    return basis, weights.astype(float)
 
 
 def _basis(problem: Problem, features: FeatureSet | None, afterstates: bool) -> Basis:

@@ -43,8 +43,9 @@ def conduct(plan: Plan, agents: list[Agent], seeds: Ints, means: Means) -> Resul
     store = None if means.store is None else Store(means.store, plan)
     stops = results.arrays["summaries"]["stopped"]
     with contextlib.suppress(KeyboardInterrupt):
-        for row, agent in enumerate(agents if store else ()):
-            store.restore(row, agent, seeds, results)  # type: ignore[union-attr]
+        if store is not None:
+            for row, agent in enumerate(agents):
+                store.restore(row, agent, seeds, results)
         missing = stops == UNFINISHED
         if not missing.any():
             return results

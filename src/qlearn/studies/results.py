@@ -5,7 +5,7 @@ import numpy as np
 from qlearn import checks
 from qlearn.engine.arrays import Floats
 from qlearn.engine.ledger import SUMMARY
-from qlearn.studies import statistics
+from qlearn.planning.moments import merged, moments_of
 from qlearn.studies.plan import CURVES, Figures, Plan
 
 CURVE_NAMES = "returns", "lengths"
@@ -44,12 +44,12 @@ class Results:
 
     def _merge(self, row: int, first: int) -> None:
         runs, moments = self._waiting.pop((row, first))
-        self._moments[row] = list(map(statistics.merged, self._moments[row], moments))
+        self._moments[row] = list(map(merged, self._moments[row], moments))
         self._merged_seeds[row] = first + runs
 
     def moments(self, row: int, curve: str) -> Floats:
         if curve in self.arrays:
-            return statistics.moments_of(self.arrays[curve][row])
+            return moments_of(self.arrays[curve][row])
         for place in sorted(self._waiting):  # an interrupted study has gaps
             self._merge(*place)
         found: Floats = self._moments[row, CURVE_NAMES.index(curve)]

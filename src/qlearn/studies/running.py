@@ -15,8 +15,9 @@ from qlearn.learning import trainer as trainers
 from qlearn.learning import training
 from qlearn.learning.agents import Agent
 from qlearn.learning.trainer import Trainer
+from qlearn.planning.moments import moments_of
 from qlearn.problems.problem import Problem
-from qlearn.studies import slots, statistics
+from qlearn.studies import slots
 from qlearn.studies.matches import GamePlan, run_matches
 from qlearn.studies.plan import CURVES, Figures, Piece, Plan
 
@@ -52,7 +53,7 @@ def run_piece(plan: Plan, piece: Piece, cancelled: threading.Event) -> Figures:
     curves = {"returns": ledger.mean_returns, "lengths": ledger.mean_lengths}
     if plan.keep == CURVES:
         return figures | curves
-    return figures | {"moments": np.stack([statistics.moments_of(x) for x in curves.values()])}
+    return figures | {"moments": np.stack([moments_of(x) for x in curves.values()])}
 
 
 def with_own_environment(problem: Problem) -> Problem:

@@ -23,7 +23,7 @@ from qlearn.studies.entrants import Agents, Grid, entrants_of
 from qlearn.studies.game_study import GameStudy
 from qlearn.studies.matches import GamePlan
 from qlearn.studies.plan import CURVES, SUMMARIES, Plan
-from qlearn.studies.study import Study, carry_out
+from qlearn.studies.study import Study
 from qlearn.studies.workers import require_executor
 
 MAX_SEEDS = 100_000_000
@@ -73,10 +73,8 @@ def sweep(
     else:
         if stable is not None:
             raise QlearnError("stable is for a Game. Other runs are compared at equal effort.")
-        steps, episodes = (
-            checks.optional_whole("steps", steps),
-            checks.optional_whole("episodes", episodes),
-        )
+        steps = checks.optional_whole("steps", steps)
+        episodes = checks.optional_whole("episodes", episodes)
         plan = Plan(require_problem(problem), steps, episodes, kept, checkpoints)
         entrants = entrants_of(agents, grid)
         _require_feasible(plan)
@@ -87,9 +85,8 @@ def sweep(
     means = Means(checks.optional_whole("workers", workers), executor, store, progress)
     if workers is not None and executor is not None:
         raise QlearnError("Give workers or an executor, not both.")
-    return carry_out(
-        GameStudy if isinstance(plan, GamePlan) else Study, plan, entrants, seed_list, means
-    )
+    kind = GameStudy if isinstance(plan, GamePlan) else Study
+    return kind.carry_out(plan, entrants, seed_list, means)
 
 
 def _one_of(name: str, value: object, *choices: str) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 
 from qlearn.engine.arrays import Floats
 from qlearn.learning.agents import Agent
-from qlearn.studies.statistics import CONFIDENCE, mean_band, moments_of
+from qlearn.planning.moments import moments_of
+from qlearn.studies.statistics import CONFIDENCE, mean_band
 from qlearn.views import text
 
 

@@ -29,10 +29,8 @@ class FeatureLedger(Ledger):
 
     def __init__(self, trial: Watcher) -> None:
         super().__init__(trial)
-        self.width, self.most_traced = (
-            self.trial.width,
-            len(self.trial.arrays.get("feature_trace", ())),
-        )
+        self.width = self.trial.width
+        self.most_traced = len(self.trial.arrays.get("feature_trace", ()))
         if self.width > MAX_ACTIVE:
             raise QlearnError(
                 f"A page shows at most {MAX_ACTIVE:,} features of a pair, not {self.width:,}."
