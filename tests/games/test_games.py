@@ -71,6 +71,19 @@ def test_a_cycle_of_several_periods(load):
     run = ql.train(load("prisoners-dilemma"), [lambda s: flip[s[0]], tit_for_tat], steps=9)
     assert sorted(run.cycle) == [(C, D), (D, C)]
     assert run.payoffs.tolist() == [2.5, 2.5]
+    for player in 0, 1:  # each is tempted in a different period
+        answer = run.deviation(player)
+        assert (answer.forced, answer.moves[0][player], answer.moves[1]) == (True, D, (D, D))
+    assert repr(run).count("→") < 10  # the cycle is not spelled out again and again
+
+
+def test_a_sweep_until_stable_has_a_curve_and_names_what_differs(load):
+    lineups = [[ql.QLearning(epsilon=0.1), ql.QLearning(epsilon=x)] for x in (0.2, 0.3)]
+    study = ql.sweep(load("prisoners-dilemma"), lineups, seeds=2, stable=2000)
+    assert study.names[1] == "Q-learning (epsilon=0.1) v Q-learning (epsilon=0.3)"
+    drawn = study.curves().drop_nulls("mean")
+    assert len(drawn) > 10
+    assert drawn["step"].max() < 1.5 * study.steps.max()
 
 
 @pytest.mark.parametrize("settings", [{}, {"replay": 2}])
@@ -148,6 +161,7 @@ def test_a_sweep_is_its_runs(load, tmp_path):
         (lambda game: ql.Game(lambda a, b: (0, 0), [40, 40], gamma=0.9, memory=2), "2,560,000"),
         (lambda game: game.replace(gamma=1), "below 1"),
         (lambda game: ql.train(game, [ql.QLearning()]), "2 players"),
+        (lambda game: ql.sweep(game, [ql.QLearning(), grim], seeds=1), "list of all the players"),
         (lambda game: ql.train(game, episodes=5), "no episodes"),
         (lambda game: ql.train(game, [ql.QLearning(), lambda s: "run"]), "Player 1 chose 'run'"),
         (lambda game: ql.solve(game), r"game\.against"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from qlearn.errors import QlearnError
@@ -10,6 +11,10 @@ from qlearn.learning.memories import Memory
 from qlearn.problems.game import Game
 
 Player = Agent | Callable[[Any], Any]
+
+
+def _is_fixed(player: object) -> bool:
+    return callable(player) and not isinstance(player, type)
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,15 +26,17 @@ class Lineup:
     @classmethod
     def of(cls, given: Any, game: Game) -> "Lineup":
         """One agent plays every seat, each with values of its own."""
+        if _is_fixed(given):
+            raise QlearnError(
+                "A fixed policy takes one seat: give it in a list of all the players."
+            )
         if not isinstance(given, list | tuple):
             return cls((QLearning() if given is None else require_agent(given),) * game.players)
         if len(given) != game.players:
             raise QlearnError(
                 f"{game.name} has {game.players} players, and {len(given)} were given."
             )
-        return cls(
-            tuple(x if callable(x) and not isinstance(x, type) else require_agent(x) for x in given)
-        )
+        return cls(tuple(x if _is_fixed(x) else require_agent(x) for x in given))
 
     @property
     def learners(self) -> list[Agent]:
@@ -41,7 +48,15 @@ class Lineup:
 
     @property
     def title(self) -> str:
-        return self._described(lambda agent: agent.title)
+        """With each learner's numbers that the others do not share."""
+        shared = self.chosen_settings()
+
+        def describe(agent: Agent) -> str:
+            numbers = ((k, x) for k, x in agent.chosen_settings().items() if isinstance(x, Real))
+            own = [f"{name}={value}" for name, value in numbers if name not in shared]
+            return agent.title + (f" ({', '.join(own)})" if own else "")
+
+        return self._described(describe)
 
     def _described(self, describe: Callable[[Agent], str]) -> str:
         seats = self.players[:1] if self._alike else self.players

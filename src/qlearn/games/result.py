@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qlearn import checks
-from qlearn.engine.arrays import Floats
+from qlearn.engine.arrays import Floats, Ints
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike
 from qlearn.games.match import STABLE, Match
@@ -25,12 +25,14 @@ _SHOWN_PERIODS, _MOST_SWEEPS = 10, 100_000
 
 class Deviation(NamedTuple):
     """`moves` has the period before the forced move, that move, and what greedy play makes of it.
-    `gain` is what it adds to the player's discounted payoff."""
+    `gain` is what it adds to the player's discounted payoff. `forced` is false if there was
+    no such move to force."""
 
     player: int
     moves: list[Moves]
     payoffs: Floats
     gain: float
+    forced: bool
 
 
 class GameRun:
@@ -151,39 +153,40 @@ class GameRun:
 
         return np.array([gain(player) for player in range(self.game.players)])
 
+    def _alternatives(self, player: int, state: int) -> Ints:
+        """For each of the player's actions, the joint move when the others play greedily."""
+        assert self._joint_moves is not None
+        digits: list[Any] = list(np.unravel_index(self._joint_moves[state], self.game.shape))
+        digits[player] = np.arange(self.game.shape[player])
+        return np.asarray(np.ravel_multi_index(digits, self.game.shape))
+
     def deviation(self, player: int = 0, action: Label = None, periods: int = 15) -> Deviation:
-        """Force one move on a player in the cycle, and let greedy play answer. By default it is
-        the move that pays most in that period."""
+        """Force one move on a player in the cycle, and let greedy play answer. Of all periods and,
+        unless `action` is given, all moves, it is the change that pays most at once."""
         game, player = self.game, self.game.seat(player)
-        if self._cycle_states is None or (joint_moves := self._joint_moves) is None:
+        if (cycle := self._cycle_states) is None or (joint_moves := self._joint_moves) is None:
             raise QlearnError("A player draws its moves, so play has no cycle to deviate from.")
-        state, table = self._cycle_states[0], game.payoffs.reshape(game.players, -1)
-        digits: list[Any] = list(np.unravel_index(joint_moves[state], game.shape))
-        digits[player] = np.arange(game.shape[player])
-        options = np.asarray(np.ravel_multi_index(digits, game.shape))
-        forced = int(
-            options[
-                table[player, options].argmax()
-                if action is None
-                else game.actions[player].index(action)
-            ]
-        )
-        values = self._values(player)[1]
-        gain = (
-            table[player, forced]
-            + game.gamma * values[game.following(state, forced)]
-            - values[state]
-        )
-        joints = [joint_moves[self._cycle_states[-1]], forced]
+        table = game.payoffs.reshape(game.players, -1)
+        usual = np.array([[joint_moves[state]] for state in cycle])
+        options = np.array([self._alternatives(player, state) for state in cycle])
+        extra = table[player, options] - table[player, usual]
+        if action is None:
+            wanted = extra > 0
+        else:
+            wanted = np.arange(game.shape[player]) == game.actions[player].index(action)
+        extra = np.where(wanted & (options != usual), extra, -np.inf)
+        period, move = divmod(int(extra.argmax()), game.shape[player])
+
+        state, gain = cycle[period], 0.0
+        joints = [joint_moves[cycle[period - 1]], joint_moves[state]]
+        if forced := bool(extra[period, move] > -np.inf):
+            joints[1], values = int(options[period, move]), self._values(player)[1]
+            ahead = game.gamma * values[game.following(state, joints[1])]
+            gain = float(table[player, joints[1]] + ahead - values[state])
         for _ in range(checks.whole("periods", periods, 1, 1_000_000) - 1):
             state = game.following(state, joints[-1])
             joints.append(joint_moves[state])
-        return Deviation(
-            player,
-            list(map(game.moves, joints)),
-            table[:, joints].T,
-            float(gain) * (forced != joint_moves[self._cycle_states[0]]),
-        )
+        return Deviation(player, list(map(game.moves, joints)), table[:, joints].T, gain, forced)
 
     def save(self, path: PathLike) -> None:
         """Write each learner's policy, to the path with its seat added: run-0.npz, run-1.npz."""
@@ -205,16 +208,8 @@ class GameRun:
             facts.append(("Cycle", "none, as a player draws its moves"))
         else:
             facts.append(("Cycle", f"{text.count(len(cycle), 'period')}: {_path(cycle)}"))
-            for player in range(self.game.players):
-                answer = self.deviation(player)
-                verb = "gains" if answer.gain > 0 else "loses"
-                outcome = f"which {verb} it {text.figure(abs(answer.gain), 3)}"
-                story = (
-                    f"{_path(answer.moves)}, {outcome}"
-                    if answer.gain
-                    else "no other move pays more at once"
-                )
-                facts.append((f"If {player} deviates", story))
+            seats = range(self.game.players)
+            facts += [(f"If {n} deviates", _story(self.deviation(n))) for n in seats]
         figures = zip(self.earned, self.payoffs, self.gains, strict=True)
         rows = [(n, *map(text.figure, row)) for n, row in enumerate(figures)]
         table = text.table(
@@ -223,8 +218,21 @@ class GameRun:
         return text.report(f"{self._match.lineup!r} on {self.game!r}", facts, table)
 
 
+def _story(answer: Deviation) -> str:
+    if not answer.forced:
+        return "no other move pays more at once"
+    moves, lengths = answer.moves, range(1, _SHOWN_PERIODS)
+    # It is shown up to where play only repeats what came so many periods earlier.
+    ends = (
+        end
+        for end in range(2, _SHOWN_PERIODS + 1)
+        if any(moves[end:] == moves[end - length : -length] for length in lengths[: end - 1])
+    )
+    path = _path(moves[: next(ends, len(moves))])
+    verb = "gains" if answer.gain > 0 else "loses"
+    return f"{path}, which {verb} it {text.figure(abs(answer.gain), 3)}"
+
+
 def _path(moves: list[Moves]) -> str:
-    while len(moves) > 1 and moves[-1] == moves[-2]:
-        moves = moves[:-1]
     shown = [f"({', '.join(map(str, joint))})" for joint in moves[:_SHOWN_PERIODS]]
     return " → ".join(shown + ["…"] * (len(moves) > _SHOWN_PERIODS))

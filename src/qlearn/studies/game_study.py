@@ -1,5 +1,6 @@
 """The result of `sweep` on a game."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from qlearn.engine.arrays import Bools, Floats
 from qlearn.errors import QlearnError
 from qlearn.studies.study import Study
+from qlearn.studies.tables import Block
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,6 +49,14 @@ class GameStudy(Study):
     def optimal_value(self) -> None:
         return None
 
+    def _distance(self) -> Iterator[Block]:
+        raise QlearnError("A game has no one optimum to measure a distance from.")
+
+    def _curves(self, of: str) -> Iterator[Block]:
+        if of == "lengths":
+            raise QlearnError("A repeated game has no episodes, so it has no curve of lengths.")
+        return super()._curves(of)
+
     def _require_score(self, by: str) -> None:
         if by not in self.titles:
             raise QlearnError(f"A game's scores are {' and '.join(self.titles)}, not {by!r}.")
@@ -67,4 +77,6 @@ class GameStudy(Study):
     def plot(self, of: str = "returns", *, ax: "Axes | None" = None) -> "Axes":
         axes = super().plot(of, ax=ax)
         axes.set(xlabel="Period", ylabel=self.titles["reward_per_step"])
+        if self._plan.stable:
+            axes.set_xscale("log")
         return axes

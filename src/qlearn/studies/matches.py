@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qlearn.engine import ledger as ledgers
-from qlearn.engine.arrays import Floats
+from qlearn.engine.arrays import Floats, Ints
 from qlearn.errors import DivergenceError
 from qlearn.games.match import STABLE, Match
 from qlearn.games.result import GameRun
@@ -29,8 +29,17 @@ class GamePlan(Plan):
         return int(self.problem.players + 3)
 
     @property
-    def width(self) -> int:
-        return -(-self.span // _POINTS)
+    def points(self) -> int:
+        return len(self.point_times())
+
+    def point_times(self) -> Ints:
+        """A run that may become stable can stop long before its budget, so then they are spread
+        by ratio."""
+        if self.stable is None or self.stable >= self.span:
+            times = np.linspace(0, self.span, _POINTS + 1)[1:]
+        else:
+            times = np.geomspace(self.stable / 10, self.span, 2 * _POINTS)
+        return np.unique(np.maximum(times.round(), 1).astype(np.int64))
 
 
 def run_matches(
