@@ -125,6 +125,20 @@ def test_ctrl_c_keeps_what_a_game_learned(load):
     np.testing.assert_array_equal(run.earned, ql.train(dilemma, steps=run.steps).earned)
 
 
+def test_ctrl_c_returns_a_studys_finished_runs():
+    rewards = iter(range(250))
+
+    def step(state, action, rng):
+        if (reward := next(rewards, None)) is None:
+            raise KeyboardInterrupt
+        return 0, float(reward), True
+
+    problem = ql.Simulator(lambda rng: 0, step, 1, gamma=1, compile=False)
+    with pytest.warns(ql.QlearnWarning, match="interrupted"):
+        study = ql.sweep(problem, PLAIN, seeds=4, steps=100, workers=1)
+    assert study.stopped[0].tolist() == ["budget", "budget", "interrupted", "interrupted"]
+
+
 def test_a_learners_values_that_overflow_stop_it():
     learner = ql.Learner(1, PLAIN, gamma=1)
     learner.observe("s", 0, 1e308, "s", False)
@@ -150,6 +164,12 @@ def test_the_edges_of_renormalising():
             model(states, total)
     with pytest.raises(ql.QlearnError, match=r"sum to 0\.9899"):
         model(100, 0.9899)
+
+
+def test_a_column_of_padded_numbers_stays_as_typed(tmp_path):
+    (tmp_path / "log.csv").write_text("episode,state,action,reward,done\n1,007,01,1,1\n2,7,1,1,1\n")
+    policy = ql.fit(tmp_path / "log.csv", gamma=1).policy
+    assert [policy.act("007"), policy.act("7")] == ["01", "1"]
 
 
 def test_a_name_in_a_sentence_cannot_steer_the_terminal():
