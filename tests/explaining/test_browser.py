@@ -196,6 +196,13 @@ def test_a_long_table_follows_the_agent_and_can_be_searched(visit, load):
     assert_shows(tab, q)
 
 
+def test_wind_and_a_maps_own_cliffs_are_drawn(visit, tmp_path):
+    (tmp_path / "gusty.grid").write_text("wind = 0 2 -1\nX = cliff -9\n..G\nS.X\n")
+    tab = visit(ql.explain(ql.load(tmp_path / "gusty.grid"), Q, steps=5))
+    assert tab.locator(".wind").all_text_contents() == ["⇑ 2", "⇓ 1"]
+    assert tab.locator(".cell.cliff").count() == 1
+
+
 def test_labels_stay_text_in_a_notebook_too(visit, tmp_path):
     labels = ['</script><img src="x" onerror="alert(1)">', "<b>$record {state}</b> 007"]
 

@@ -211,6 +211,7 @@ def test_a_run_that_a_seed_does_not_fix_is_refused():
     [
         ([ql.Sarsa], {}, "Call it"),
         ([Q] * 5, {}, "at most 4 agents"),
+        ([[Q, Q]], {}, "one by one"),
         ([ql.QLearning(replay=1000)], {}, "at most 500 replayed"),
         ([Q], {"sweeps": 3}, "no agent"),
         ([], {"episodes": 0}, "episodes must be"),

@@ -50,7 +50,8 @@ def _grid(problem: MDP, layout: Layout) -> Json:
         [_lead(problem, places, state, action, way) for action, way in enumerate(directions)]
         for state in range(len(places))
     ]
-    return {"cells": cells, "places": places, "directions": directions, "leads": leads}
+    moves = {"directions": directions, "leads": leads, "wind": list(layout.wind)}
+    return {"cells": cells, "places": places, **moves}
 
 
 def _place(problem: MDP, label: Label, height: int, width: int) -> Cell:
@@ -71,9 +72,11 @@ def _cell(problem: MDP, layout: Layout, place: Cell, state: int | None) -> Json:
         return {"kind": kind, "state": state, "symbol": "" if symbol in ".SFG" else symbol}
     if state is not None and not problem.terminal[state] and not problem.legal[state, 0]:
         return {"kind": "exit", "state": state, "symbol": symbol}
-    if state is None and symbol != "C":
+    if symbol in layout.cliffs:
+        return {"kind": "cliff", "symbol": symbol}
+    if state is None:
         return {"kind": "wall", "symbol": "" if symbol in ".#" else symbol}
-    return {"kind": {"C": "cliff", "H": "hole"}.get(symbol, "goal"), "symbol": symbol}
+    return {"kind": "hole" if symbol == "H" else "goal", "symbol": symbol}
 
 
 def _lead(problem: MDP, places: list[Cell], state: int, action: int, way: Cell) -> int | None:

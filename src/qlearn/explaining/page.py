@@ -68,7 +68,8 @@ def _summary(track: Json) -> tuple[str, str]:
     effort = f"{text.count(track['episodes'], 'episode')}, {text.count(track['steps'], 'step')}"
     afterstates = " on afterstates" * (track.get("sharing") == "afterstate")
     name = "Double " * (track["sides"] - 1) + track["title"] + afterstates
-    return name, f"{effort}; {text.count(len(track['updates']), 'update')} on the page"
+    shown = f"{text.count(len(track['updates']), 'update')} on the page"
+    return name, "; ".join(filter(None, [track["settings"], effort, shown]))
 
 
 def check_page_path(path: PathLike) -> None:
@@ -130,6 +131,8 @@ def _runs(
     seed: int,
     room: int,
 ) -> Json:
+    if isinstance(agents[0], list | tuple):
+        raise QlearnError("Give the agents one by one, or a list as in explain(problem, *agents).")
     agents = tuple(map(require_agent, agents))
     if len(agents) > MAX_AGENTS:
         raise QlearnError(f"A page holds at most {MAX_AGENTS} agents, not {len(agents)}.")

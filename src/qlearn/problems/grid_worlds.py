@@ -124,6 +124,8 @@ class _Builder:
             max_steps=grid.max_steps,
             name=self.name,
         )
-        model.layout = Layout(grid.rows, np.where(self.acting, self.numbers, -1), "↑→↓←")
+        acting = np.where(self.acting, self.numbers, -1)
+        cliffs = "".join(np.unique(self.symbols[self.cliff]))
+        model.layout = Layout(grid.rows, acting, "↑→↓←", tuple(grid.wind), cliffs)
         model.state_columns = {"row-column": ("row", "column"), "x-y": ("x", "y")}.get(grid.names)
         return model

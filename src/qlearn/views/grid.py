@@ -15,6 +15,10 @@ class Layout:
     """The state in each cell where the agent chooses a direction, and −1 elsewhere."""
     arrows: str
     """One for each action."""
+    wind: tuple[int, ...] = ()
+    """How many cells each column pushes upward."""
+    cliffs: str = "C"
+    """The symbols of cells that send the agent back to the start."""
 
     def draw(self, choices: Ints) -> str | None:
         """`?` marks a cell that the policy does not know. None if too large for a terminal."""

@@ -9,6 +9,7 @@ const CELL = { width: 124, height: 94 };
 const SMALLEST_CELL_PIXELS = 40,
   ROOMY_CELL_PIXELS = 74,
   LARGEST_CELL_PIXELS = 150;
+const WIND_HEIGHT = 40;
 const BROKEN_MARKS = ["used", "picked"];
 
 function centreOf([row, column]) {
@@ -49,9 +50,18 @@ function wedge(place, direction) {
   };
 }
 
+/** Under each windy column: which way it pushes, and by how many cells. */
+function windMarks(wind, y) {
+  return wind.map(
+    (push, column) =>
+      push !== 0 &&
+      svg("text", { class: "wind", x: centreOf([0, column])[0], y }, `${push > 0 ? "⇑" : "⇓"} ${Math.abs(push)}`),
+  );
+}
+
 export class GridBoard {
   constructor(track, onSelect) {
-    const { cells } = track.problem.grid;
+    const { cells, wind } = track.problem.grid;
     Object.assign(this, { track, grid: track.problem.grid, scale: track.scale, values: [], names: new Map() });
     const [ground, numbers, names] = (this.layers = [svg("g"), svg("g"), svg("g")]);
     cells.forEach((row, y) => row.forEach((cell, x) => this.addCell(cell, [y, x])));
@@ -59,7 +69,8 @@ export class GridBoard {
     this.outlines = svg("g", { class: "outlines" });
     const columns = cells[0].length,
       width = columns * CELL.width,
-      height = cells.length * CELL.height;
+      floor = cells.length * CELL.height,
+      height = floor + (wind.some(Boolean) ? WIND_HEIGHT : 0);
     const picture = svg(
       "svg",
       {
@@ -71,6 +82,7 @@ export class GridBoard {
       this.outlines,
       numbers,
       names,
+      windMarks(wind, floor + WIND_HEIGHT / 2),
     );
     this.element = html("div", { class: "board grid", role: "group", "aria-label": say("board.help") }, picture);
     makeValuesSelectable(this.element, onSelect);

@@ -23,6 +23,7 @@ function markKeys(tracks) {
     tracks.some((track) => track.sharing || (!track.weights && track.updates.some((update) => update.traced))) &&
       "traced",
     grid ? "route" : tracks.some((track) => track.hasAllValues) && "greedy",
+    grid?.wind.some(Boolean) && "wind",
   ];
   return html(
     "ul",
