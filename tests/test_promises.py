@@ -125,6 +125,16 @@ def test_ctrl_c_keeps_what_a_game_learned(load):
     np.testing.assert_array_equal(run.earned, ql.train(dilemma, steps=run.steps).earned)
 
 
+def test_a_long_replay_gives_ctrl_c_its_turn(monkeypatch):
+    def study(buffer, rule, updates):
+        assert updates <= 10**7
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("qlearn.engine.replay.study", study)
+    with pytest.raises(KeyboardInterrupt):
+        ql.fit(episodes_of([("a", "go", 1, True)]), gamma=1, agent=PLAIN, updates=10**12)
+
+
 def test_ctrl_c_returns_a_studys_finished_runs():
     rewards = iter(range(250))
 

@@ -15,7 +15,9 @@ from qlearn.problems.labels import Labels
 from qlearn.problems.samplers import StateIndex
 
 DEFAULT_UPDATES = 50_000_000
-_BURSTS = 100
+_STAGES = 100
+_BURST = 1_000_000
+"""Compiled code ignores Ctrl-C, so it makes at most so many updates at once."""
 
 
 def require_suitable(agent: Agent) -> None:
@@ -44,9 +46,10 @@ def replay_rows(
         log, np.flatnonzero(used & terms.allowed[log.state, log.action]), seed, evidence, terms
     )
     buffer, average = replay.Buffer(0, steps, np.array([len(steps)])), np.zeros(terms.allowed.shape)
-    for burst in range(_BURSTS):
-        replay.study(buffer, workspace.life.mind.rule, -(-updates // _BURSTS))
-        if burst >= _BURSTS // 2:  # the mean of the later values is far less noisy than the last
+    for stage in range(_STAGES):
+        for left in range(-(-updates // _STAGES), 0, -_BURST):
+            replay.study(buffer, workspace.life.mind.rule, min(left, _BURST))
+        if stage >= _STAGES // 2:  # the mean of the later values is far less noisy than the last
             average += workspace.values()
     return first_best(average, terms.allowed)
 
