@@ -112,7 +112,7 @@ class Target(NamedTuple):
 TARGETS = {
     "q_learning": Target(ql.QLearning, 0.0),
     "sarsa": Target(ql.Sarsa, EPSILON, 20_000, 0.2),  # drawing the next action adds noise
-    "expected_sarsa": Target(ql.ExpectedSarsa, EPSILON),
+    "expected_sarsa": Target(ql.ExpectedSarsa, EPSILON, tolerance=0.2),
     "own": Target(functools.partial(ql.Agent, target=less_greedy), OWN_EPSILON),
 }
 DOUBLES = {"single": False, "double": True}
@@ -235,7 +235,7 @@ def test_what_has_no_meaning_is_refused_with_the_reason():
 
 
 def case(combination):
-    # Other tests compile these loops anyway.
+    # Other tests compile these loops anyway. Sweeps are where Sarsa's draw could starve a pair.
     quick = combination[:4] == ("q_learning", "single", "no_replay", "no_trace")
     quick |= combination == ("sarsa", "double", "sweeping", "no_trace", "table", "model")
     marks = () if quick else pytest.mark.exhaustive

@@ -354,11 +354,7 @@ class Workspace:
         if self._scouting:
             novelty = self._ranked("novelty", states, guides.UNTRIED_NOVELTY)
             guide = guides.Scout(novelty, self.array("scouting", 1, guides.SCOUTING))
-        if (
-            isinstance(memory, dyna.Dyna)
-            and isinstance(self.agent.replay, Dyna)
-            and self.agent.replay.explore
-        ):
+        if isinstance(memory, dyna.Dyna) and self.agent.finds_paths:
             marks = self.array("marks", states, pathfinder.MARK)
             return pathfinder.Pathfinder(
                 memory.model, marks, self.array("searches", 1, np.int64), guide
