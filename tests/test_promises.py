@@ -1,9 +1,12 @@
 """Promises that hold for every verb, checked where no one part's tests would see them broken."""
 
+import _thread
+import itertools
 import pickle
 import random
 import signal
 import threading
+import time
 import zipfile
 
 import gymnasium
@@ -135,18 +138,20 @@ def test_a_long_replay_gives_ctrl_c_its_turn(monkeypatch):
         ql.fit(episodes_of([("a", "go", 1, True)]), gamma=1, agent=PLAIN, updates=10**12)
 
 
-def test_ctrl_c_returns_a_studys_finished_runs():
-    rewards = iter(range(250))
+def test_ctrl_c_returns_a_studys_finished_runs(tmp_path):
+    calls = itertools.count()
 
     def step(state, action, rng):
-        if (reward := next(rewards, None)) is None:
-            raise KeyboardInterrupt
-        return 0, float(reward), True
+        if (call := next(calls)) == 2:  # the third run's episode never ends
+            while len(list(tmp_path.glob("*-*.npz"))) < 2:
+                time.sleep(0.01)
+            _thread.interrupt_main()
+        return 0, 1.0, call < 2
 
-    problem = ql.Simulator(lambda rng: 0, step, 1, gamma=1, compile=False)
+    problem = ql.Simulator(lambda rng: 0, step, 1, gamma=0.5, compile=False)
     with pytest.warns(ql.QlearnWarning, match="interrupted"):
-        study = ql.sweep(problem, PLAIN, seeds=4, steps=100, workers=1)
-    assert study.stopped[0].tolist() == ["budget", "budget", "interrupted", "interrupted"]
+        study = ql.sweep(problem, PLAIN, seeds=3, episodes=1, workers=1, store=tmp_path)
+    assert study.stopped[0, ::2].tolist() == ["budget", "interrupted"]
 
 
 def test_a_learners_values_that_overflow_stop_it():

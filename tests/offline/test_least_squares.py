@@ -104,7 +104,7 @@ def test_the_interval_allows_for_misfit_where_states_never_recur(chain):
     log = log.drop("next_state").with_columns(pl.col("state") + rng.normal(0, 0.01, len(log)))
     fit = ql.fit(log, gamma=0.9, features=ql.Polynomial(2))
     assert fit.value + 1 < ql.evaluate(chain, fit.policy).value < fit.interval[1]
-    assert "seldom recur" in repr(fit)
+    assert "only as right as the features" in " ".join(repr(fit).split())
 
 
 def test_the_value_does_not_come_from_the_rows_that_chose():

@@ -165,6 +165,12 @@ def test_agents_that_differ_only_by_chance_seldom_seem_to_differ(load):
     assert "only noise" in repr(next(x for x in found if not x.significant))
 
 
+def test_a_point_that_few_runs_reach_has_no_band(cliff):
+    study = ql.sweep(cliff, [PLAIN, SARSA], seeds=10, steps=2000)
+    assert study.plot().get_ylim()[1] < 500 < study.curves()["high"].max()
+    assert study.compare(*np.arange(2)).second == study.names[1]
+
+
 def test_the_best_is_scored_on_fresh_seeds(load):
     coins, grid = load("six-coins"), {"epsilon": np.linspace(0.1, 1, 30)}
     study = ql.sweep(coins, PLAIN, grid=grid, seeds=3, episodes=20)

@@ -22,7 +22,7 @@ from qlearn.views import text
 
 _TITLES = {"lspi": "least-squares policy iteration", "fqi": "fitted Q-iteration", "lstd": "LSTD-Q"}
 _ROUGH = (
-    ". These states seldom recur, so the value is only as right as the features, and the interval "
+    ". Each state has few rows, so the value is only as right as the features, and the interval "
     "allows only roughly for what they miss"
 )
 
