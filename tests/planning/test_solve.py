@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import qlearn as ql
-from qlearn.planning import sweeping
+from qlearn.planning import exploring, sweeping
 from qlearn.problems.grid_worlds import grid_world
 
 
@@ -33,8 +33,8 @@ def test_the_small_cliff(cliff):
     assert [careful.values("A2")[a] for a in ("right", "up")] == pytest.approx(
         [-12.01, -9.39], abs=0.005
     )
-    exploring = [ql.evaluate(cliff, policy, epsilon=0.1).value for policy in (best, careful)]
-    assert exploring == pytest.approx([-21.77, -13.36], abs=0.005)
+    returns = [ql.evaluate(cliff, policy, epsilon=0.1).value for policy in (best, careful)]
+    assert returns == pytest.approx([-21.77, -13.36], abs=0.005)
     routes = [
         -ql.evaluate(cliff, ql.solve(cliff, epsilon=e).policy).value
         for e in (0.015, 0.025, 0.25, 0.27)
@@ -102,7 +102,11 @@ def test_inventory_orders_up_to_one_level(load):
 @pytest.mark.parametrize(
     ("gamma", "ends"), [(0, False), (0.5, True), (0.95, False), (0.999, False), (1, True)]
 )
-def test_no_policy_beats_the_solution(gamma, ends, epsilon):
+@pytest.mark.parametrize("detours", [False, True])
+def test_no_policy_beats_the_solution(gamma, ends, epsilon, detours, monkeypatch):
+    if detours:  # as with many actions
+        monkeypatch.setattr(exploring, "_MOST_GROWTH", 0)
+        monkeypatch.setattr(exploring, "_FEW_ENTRIES", 0)
     for seed in range(8):
         arrays = naive.random_arrays(seed, gamma=gamma, ends=ends)
         solution, best = (
@@ -264,3 +268,10 @@ def test_sparse_undiscounted_models_agree_with_every_policy():
         )
         solved += 1
     assert solved > 30
+
+
+def test_a_long_horizon_with_exploration_nears_the_endless_one(load):
+    grid = load("grid-4x3")
+    endless, long = (ql.solve(grid, epsilon=0.3, horizon=horizon) for horizon in (None, 400))
+    np.testing.assert_allclose(long.q, endless.q, atol=1e-12)
+    np.testing.assert_allclose(long.v, endless.v, atol=1e-12)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from qlearn import checks
 from qlearn.engine import bellman
 from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.engine.bellman import Model
@@ -57,21 +56,7 @@ def rounding_factor(model: Model) -> float:
     return EPSILON * (int(np.diff(model.starts).max()) + 3)
 
 
-def exploring(model: Model, epsilon: float) -> Model:
-    """The model as an ε-greedy agent meets it: any choice may be swapped for a random one."""
-    if epsilon == 0:
-        return model
-    allowed = choosable(model)
-    random = _at_random(model)
-    entries = np.diff(random.starts) @ allowed.sum(axis=1)
-    checks.fits_in_memory("The model with exploration mixed in", 36 * float(entries))
-    owners = np.arange(len(model.rewards)) // model.actions
-    return _blend(
-        model, allowed.ravel(), matrix_of(random)[owners], random.rewards[owners], epsilon
-    )
-
-
-def _at_random(model: Model) -> Model:
+def at_random(model: Model) -> Model:
     allowed = choosable(model)
     return mixed_chain(model, allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1))
 
@@ -84,7 +69,7 @@ def mixed_chain(model: Model, shares: Floats) -> Model:
     return from_matrix(weights @ matrix_of(model), weights @ model.rewards, model.terminal)
 
 
-def _blend(model: Model, used: Bools, other: Any, other_rewards: Floats, share: float) -> Model:
+def blend(model: Model, used: Bools, other: Any, other_rewards: Floats, share: float) -> Model:
     own = sparse.diags_array(used * (1 - share)) @ matrix_of(model)
     matrix = sparse.csr_array(own + sparse.diags_array(used * share) @ other)
     matrix.eliminate_zeros()
@@ -113,8 +98,8 @@ def chain_of(model: Model, choices: Ints, epsilon: float = 0.0, order: Ints | No
     in_slices(bellman.fill_chain, states, size, model, order, choices, chain)
     if epsilon == 0:
         return chain
-    random = _at_random(model)
-    return _blend(chain, ~stopped, matrix_of(random), random.rewards, epsilon)
+    random = at_random(model)
+    return blend(chain, ~stopped, matrix_of(random), random.rewards, epsilon)
 
 
 class Backup(NamedTuple):

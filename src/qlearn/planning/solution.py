@@ -10,9 +10,10 @@ from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError, QlearnError, QlearnWarning
 from qlearn.planning.discounted import Optimum
+from qlearn.planning.exploring import exploring_optimum
 from qlearn.planning.models import (
+    EPSILON,
     back_up,
-    exploring,
     first_within,
     largest,
     model_of,
@@ -87,20 +88,21 @@ def solve(
             f"{problem.name} can only be sampled, so it cannot be solved exactly. Use train."
         )
     epsilon = checks.number("epsilon", epsilon, 0, 1)
-    plain, gamma, stages = model_of(problem), problem.gamma, {}
-    model = exploring(plain, epsilon)
+    model, gamma, stages = model_of(problem), problem.gamma, {}
     if horizon is not None:
         horizon = checks.whole("horizon", horizon, 1, MAX_HORIZON)
-        optimum, choices, values = _backward_induction(model, gamma, horizon)
+        optimum, choices, values = _backward_induction(model, gamma, epsilon, horizon)
         stages = {"stage_choices": choices, "stage_values": values}
         ahead = np.append(values[-2], 0.0) if horizon > 1 else np.zeros_like(optimum.values)
+    elif epsilon > 0:
+        optimum = exploring_optimum(model, epsilon, gamma, tolerance, problem.states)
+        ahead = optimum.values
     else:
         optimum = optimum_of(model, gamma, tolerance, problem.states)
-        ahead = optimum.values
     q, v, choices, bound = optimum.q, optimum.values[:-1], optimum.choices, optimum.error_bound
     if epsilon > 0:  # an action's value is that of really taking it, and exploring only afterwards
-        q = back_up(plain, gamma, ahead).q
-        bound += rounding_factor(plain) * largest(q.ravel())
+        q = back_up(model, gamma, ahead).q
+        bound += rounding_factor(model) * largest(q.ravel())
         if epsilon == 1:
             choices = first_within(q, q.max(axis=1), 2 * bound)
     if bound > tolerance:
@@ -124,17 +126,24 @@ def value_at_start(problem: MDP) -> float:
     )
 
 
-def _backward_induction(model: Model, gamma: float, horizon: int) -> tuple[Optimum, Ints, Floats]:
+def _backward_induction(
+    model: Model, gamma: float, epsilon: float, horizon: int
+) -> tuple[Optimum, Ints, Floats]:
     states = len(model.terminal)
     checks.fits_in_memory(f"A policy for each of {horizon:,} steps", 12 * horizon * states)
     choices, stage_values = np.empty((horizon, states), np.int32), np.empty((horizon, states))
     q, values, bound = np.empty((states, model.actions)), np.zeros(states + 1), 0.0
     rounding, reward_size = rounding_factor(model), largest(model.rewards)
+    rounding += EPSILON * (model.actions + 3) * (epsilon > 0)
+    legal = model.rewards.reshape(q.shape) > -np.inf
     for stage in range(horizon):
         noise = rounding * (reward_size + largest(values))
         values = back_up(model, gamma, values, q).values
         bound = gamma * bound + noise
-        choices[stage], stage_values[stage] = first_within(q, values, 4 * noise), values[:-1]
+        choices[stage] = first_within(q, values, 4 * noise)
+        if epsilon > 0:
+            values[:-1] += epsilon * (q.mean(axis=1, where=legal) - values[:-1])
+        stage_values[stage] = values[:-1]
     if not np.isfinite(values).all():
         raise DivergenceError("The rewards are so large that the values overflow float64.")
     return Optimum(q, values, choices[-1], bound, "Q-value iteration"), choices, stage_values
