@@ -144,7 +144,9 @@ def test_values_are_the_weighted_sums_with_few_actions_and_many(actions):
     features = ql.Fourier(2) + ql.Tiles(3, 4)
     dense, _ = matrix(features)
     weights = np.random.default_rng(0).normal(size=(dense.shape[1], actions))
-    problem = ql.Simulator(lambda rng: POINTS[0], lambda s, a, rng: (s, 0, True), actions, gamma=1, bounds=BOUNDS)
+    problem = ql.Simulator(
+        lambda rng: POINTS[0], lambda s, a, rng: (s, 0, True), actions, gamma=1, bounds=BOUNDS
+    )
     policy = ql.Policy.from_weights(problem, weights.ravel(), features)
     found = [list(policy.values(point).values()) for point in POINTS]
     np.testing.assert_allclose(found, dense @ weights, atol=1e-12)

@@ -1,8 +1,12 @@
 """Linear policies, for playing episodes."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from qlearn.engine.addresses import unpack
+from numba.core import types
+
+from qlearn.engine.addresses import Packed, unpack
 from qlearn.engine.arrays import Floats
 from qlearn.engine.compiler import kernel, part
 from qlearn.engine.exploration import Softmax
@@ -37,10 +41,22 @@ class LinearActor(NamedTuple):
 
 
 @kernel
-def prefer(address: int, kind: Any, state: int) -> Any:
+def _prefer(address: int, kind: Any, state: int) -> Any:
     return unpack(address, kind).preferred(state)
 
 
 @kernel
-def take_any(address: int, kind: Any, state: int, position: float) -> Any:
+def _take_any(address: int, kind: Any, state: int, position: float) -> Any:
     return unpack(address, kind).any_legal(state, position)
+
+
+class RemoteActor:
+    """An actor's methods as fast Python callables."""
+
+    def __init__(self, actor: LinearActor) -> None:
+        self.values, self._bind = actor.values.cells, Packed(actor).bind
+        self.preferred = self._bind(_prefer, types.int64)
+
+    @functools.cached_property
+    def any_legal(self) -> Callable[..., Any]:
+        return self._bind(_take_any, types.int64, types.float64)

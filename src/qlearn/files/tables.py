@@ -50,14 +50,15 @@ class Table:
     def __post_init__(self) -> None:
         self.schema = self.frame.collect_schema()
         self.headers = self.headers or {name: name for name in self.schema}
+        self._alike: dict[str, list[str]] = {}
+        for column, header in self.headers.items():
+            self._alike.setdefault(folded(header), []).append(column)
 
     def find(self, *names: object) -> str | None:
         """The frame's column for the first of these headers that the table has."""
         for name in names:
-            exact = [column for column, header in self.headers.items() if header == str(name)]
-            close = [
-                column for column, header in self.headers.items() if folded(header) == folded(name)
-            ]
+            close = self._alike.get(folded(name), [])
+            exact = [column for column in close if self.headers[column] == str(name)]
             if len(exact or close) > 1:
                 raise QlearnError(f"{self.name} has more than one column called {name!r}.")
             if exact or close:

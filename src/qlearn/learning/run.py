@@ -52,13 +52,19 @@ class Run(RunPlots):
             stopped,
         )
         self.steps, self.episodes = workspace.steps, workspace.episodes
-        self.returns: Floats = workspace.life.returns[: self.episodes].copy()
-        self.lengths: Ints = workspace.life.lengths[: self.episodes].copy()
         self._trainer, self._workspace = finished, workspace
         piloted = stopped in (trainer.SETTLED, trainer.LIMIT)
         self._pilot = finished.pilot if piloted and isinstance(finished.pilot, Pilot) else None
         # Taken now, because evaluating an environment goes on to use its random numbers.
         self._world = finished.sampler.snapshot()
+
+    @functools.cached_property
+    def returns(self) -> Floats:
+        return self._workspace.life.returns[: self.episodes].copy()
+
+    @functools.cached_property
+    def lengths(self) -> Ints:
+        return self._workspace.life.lengths[: self.episodes].copy()
 
     @functools.cached_property
     def states(self) -> Labels:

@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
 from qlearn.engine import rollouts
-from qlearn.engine.actors import LinearActor, prefer, take_any
-from qlearn.engine.addresses import Packed
+from qlearn.engine.actors import LinearActor, RemoteActor
 from qlearn.engine.arrays import Bools, Floats, Ints, Records
 from qlearn.engine.episodes import FAILED
 from qlearn.engine.outlook import NO_ACTION
@@ -151,7 +149,7 @@ class WeightsPlayer(Player):
         self.actor = LinearActor(
             rows, weights, stochastic, blank_rows(1, rows.actions), stream(seed, AGENT)
         )
-        self._remote: _RemoteActor | None = None
+        self._remote: RemoteActor | None = None
 
     def take_up(self, weights: Floats, seed: int) -> None:
         """Overwrite the weights that it was made with, and restart its draws."""
@@ -161,16 +159,9 @@ class WeightsPlayer(Player):
     def compiled_actor(self) -> LinearActor:
         return self.actor
 
-    def python_actor(self) -> "_RemoteActor":
-        self._remote = self._remote or _RemoteActor(self.actor)
+    def python_actor(self) -> RemoteActor:
+        self._remote = self._remote or RemoteActor(self.actor)
         return self._remote
-
-
-class _RemoteActor:
-    def __init__(self, actor: LinearActor) -> None:
-        self._packed = Packed(actor)
-        self.preferred = self._packed.bind(prefer, types.int64)
-        self.any_legal = self._packed.bind(take_any, types.int64, types.float64)
 
 
 def player_for(problem: Problem, decider: Decider, seed: int) -> Player:

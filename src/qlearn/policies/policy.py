@@ -23,10 +23,12 @@ from qlearn.views import text
 
 RAISE: Any = object()
 
-_SIMPLE_STATES, _MOST_ANSWERS = (int, str, tuple), 100_000
+_SIMPLE_STATES, _MOST_ANSWERS = (int, str, tuple, np.int64), 100_000
 
 
 def _is_table(given: object) -> bool:
+    if type(given) is np.ndarray:
+        return False
     if isinstance(given, Mapping):
         parts = str, tuple, Mapping
         return all(hasattr(x, "__len__") and not isinstance(x, parts) for x in given.values())

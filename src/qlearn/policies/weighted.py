@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from qlearn.checks import literal
+from qlearn.engine.actors import LinearActor, RemoteActor
 from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.randomness import AGENT, stream
 from qlearn.engine.rows import FeatureRows, weigh_all
-from qlearn.engine.table import MAX_ACTIONS
+from qlearn.engine.table import MAX_ACTIONS, blank_rows
 from qlearn.errors import QlearnError
 from qlearn.features import storing, transfer
 from qlearn.features.basis import Basis
@@ -85,12 +87,14 @@ class WeightedValues:
             return basis.problem.state_columns or ("state",)
         return state_names(basis.problem)
 
-    def _sheet(self) -> Sheet:
-        """One for each thread."""
-        if not hasattr(self._threads, "sheet"):
-            self._threads.sheet = self.basis.sheet(1)
-        sheet: Sheet = self._threads.sheet
-        return sheet
+    def _desk(self) -> tuple[Sheet, RemoteActor]:
+        """A slot for one state, and an actor that weighs it. Each thread has its own."""
+        if not hasattr(self._threads, "desk"):
+            sheet, values = self.basis.sheet(1), blank_rows(1, len(self.actions))
+            actor = LinearActor(sheet.rows, self.weights, False, values, stream(0, AGENT))
+            self._threads.desk = sheet, RemoteActor(actor)
+        desk: tuple[Sheet, RemoteActor] = self._threads.desk
+        return desk
 
     def _as_given(self, state: Label) -> Any:
         """In the form that the features and the problem's functions take."""
@@ -113,7 +117,7 @@ class WeightedValues:
             raise QlearnError(
                 'Only the environment knows the legal actions: give mask=info["action_mask"].'
             )
-        sheet = self._sheet()
+        sheet, actor = self._desk()
         try:
             sheet.put(0, state, None if mask is None else legal_from_mask(mask, len(self.actions)))
         except Exception as error:
@@ -123,8 +127,8 @@ class WeightedValues:
             raise QlearnError(
                 f"A state has {len(names)} parts, unlike {reprlib.repr(state)}."
             ) from error
-        row: Floats = values_of(sheet.rows, self.weights)[0]
-        return row
+        actor.preferred(0)
+        return actor.values.copy()
 
     def knows(self, state: Label) -> bool:
         try:

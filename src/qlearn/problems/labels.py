@@ -18,16 +18,17 @@ from qlearn.errors import QlearnError
 Label = Any
 MISSING = -1
 PLAIN_NUMBERS = frozenset({int, float, bool})
-_PLAIN_PARTS = PLAIN_NUMBERS | {str}
+PLAIN_PARTS = PLAIN_NUMBERS | {str}
+"""The types that `plain` leaves as they are."""
 _ADDRESS = " object at 0x"  # how an object prints that has no text of its own
 
 
 def plain(label: Label) -> Label:
     """The label as text, numbers and tuples alone: its form in files, and a second way to find
     it."""
-    if type(label) in _PLAIN_PARTS:
+    if type(label) in PLAIN_PARTS:
         return label
-    if type(label) in (tuple, list) and _PLAIN_PARTS.issuperset(map(type, label)):
+    if type(label) in (tuple, list) and PLAIN_PARTS.issuperset(map(type, label)):
         return tuple(label)
     if isinstance(label, enum.Enum):
         return plain(label.value) if isinstance(label, int | str) else label.name
@@ -96,7 +97,7 @@ class Labels(Sequence[Label]):
         """The label's place, or MISSING."""
         items = self._items
         if isinstance(items, range):
-            if type(label) is not int:
+            if type(label) is not int and type(label) is not np.int64:
                 label = plain(label)
                 if not isinstance(label, int | float) or label % 1 != 0:
                     return MISSING
@@ -204,7 +205,7 @@ class Labels(Sequence[Label]):
 
 def flattened(state: Label) -> tuple[Label, ...]:
     """The state's numbers and texts, however they were nested."""
-    if type(state) is tuple and _PLAIN_PARTS.issuperset(map(type, state)):
+    if type(state) is tuple and PLAIN_PARTS.issuperset(map(type, state)):
         return state
     return _flattened(plain(state))
 

@@ -1,6 +1,7 @@
 """Stepping a problem from Python in the user's own states, with no table of those met."""
 
 import abc
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,10 +10,14 @@ import numpy as np
 
 from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError
+from qlearn.problems.labels import PLAIN_PARTS
 
 if TYPE_CHECKING:
     from qlearn.problems.problem import Problem
     from qlearn.problems.samplers import TableSampler
+
+
+_UNCHANGING = PLAIN_PARTS | {np.int64, np.float64}
 
 
 class Stepper(abc.ABC):
@@ -79,7 +84,9 @@ Choose = Callable[[Any, Bools], int]
 
 def kept(state: Any) -> Any:
     """Safe from a function that changes its arrays in place."""
-    if isinstance(state, np.ndarray | list):
+    if type(state) is tuple and _UNCHANGING.issuperset(map(type, state)):
+        return state
+    if isinstance(state, (np.ndarray, list)):
         return state.copy()
     if isinstance(state, tuple) and any(isinstance(x, np.ndarray | list | tuple) for x in state):
         return getattr(state, "_make", tuple)(map(kept, state))
@@ -94,10 +101,15 @@ def at_random(rng: np.random.Generator) -> Choose:
     return choose
 
 
+@functools.cache
+def _all_legal(actions: int) -> Bools:
+    return np.broadcast_to(True, actions)
+
+
 def legal_now(problem: "Problem", stepper: Stepper) -> Bools:
     legal = problem.legal_in(stepper.state) if stepper.mask is None else stepper.mask
     if legal is None:
-        return np.ones(len(problem.actions), bool)
+        return _all_legal(len(problem.actions))
     if not legal.any():
         raise no_legal_action(stepper.state)
     return legal
