@@ -21,6 +21,7 @@ from qlearn.errors import DivergenceError
 from qlearn.planning.models import (
     Backup,
     back_up,
+    can_end,
     chain_of,
     first_within,
     follow,
@@ -55,7 +56,7 @@ class _Solver:
         self.reward_size, self.rounding = largest(model.rewards), rounding_factor(model)
         if not math.isfinite(4 * self.reward_size / (1 - gamma)):
             raise DivergenceError("The rewards are so large that the values overflow float64.")
-        self.ends = bool(model.terminal.any() or model.successors.max() == self.states)
+        self.ends = can_end(model)
         small = len(model.successors) <= _SOLVED_TO_ROUNDING
         # With tiny rewards an absolute tolerance would accept any policy.
         self.tolerance = 0.0 if small else tolerance * min(1.0, self.reward_size)

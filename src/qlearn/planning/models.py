@@ -43,6 +43,14 @@ def choosable(model: Model) -> Bools:
     return (model.rewards > -np.inf).reshape(-1, model.actions) & ~model.terminal[:, None]
 
 
+def can_end(model: Model) -> bool:
+    """Whether it has a terminal state, or an outcome that leads to the end."""
+    furthest = model.successors
+    if model.ascending and len(furthest) > 0:  # then long rows need not be read
+        furthest = furthest[np.maximum(model.starts[1:], 1) - 1]
+    return bool(model.terminal.any() or furthest.max() == len(model.terminal))
+
+
 def largest(values: Floats) -> float:
     """The greatest size of a value that is not −inf."""
     least = values.min()

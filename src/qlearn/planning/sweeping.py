@@ -10,7 +10,7 @@ from qlearn.engine import bellman, graphs
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.bellman import Model
 from qlearn.planning.linear import banded_values, is_narrow
-from qlearn.planning.models import chain_of
+from qlearn.planning.models import can_end, chain_of
 
 _LARGEST_COPY = 40_000_000
 """Up to this many transitions, the model is copied with its states in the order of the sweep."""
@@ -22,7 +22,7 @@ def sweep_to_convergence(model: Model, gamma: float, goal: float) -> Floats:
     """Values that a sweep changes by at most `goal`, unless that would take too many sweeps."""
     states = len(model.terminal)
     floor = float(model.rewards.reshape(states, -1).max(axis=1).min())
-    floor = min(floor, 0.0) if model.terminal.any() or model.successors.max() == states else floor
+    floor = min(floor, 0.0) if can_end(model) else floor
     bound, natural = floor / (1 - gamma), np.arange(states, dtype=np.uint32)
     if len(model.successors) > _LARGEST_COPY:
         values = np.append(np.where(model.terminal, 0.0, bound), 0.0)
