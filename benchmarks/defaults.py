@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 from models import lock, maze, mdp, queue, random_model, river
-from timing import print_header, print_row, run_sections
+from timing import judge, print_header, print_row, run_sections
 
 import qlearn as ql
 
@@ -51,20 +51,27 @@ def accuracy(name, problem, seeds):
         seconds.append(time.perf_counter() - began)
         gaps.append(max(best.value - run.value, 0) / stake)
         steps.append(run.steps)
-    within = f"{sum(gap <= 0.01 for gap in gaps)} of {seeds}"
+    within = sum(gap <= 0.01 for gap in gaps)
     print_row(
         name,
-        within,
+        f"{within} of {seeds}",
         f"{max(gaps):.2%}",
         f"{np.median(steps) / 1e6:,.1f}",
         f"{np.median(seconds):.1f}",
     )
+    return within
 
 
 def problems():
     print_header("Problem", "Within 1%", "Worst gap", "Million steps", "Seconds")
-    for number, (name, make) in enumerate(PROBLEMS.items()):
+    within = [
         accuracy(name, make(), seeds=20 if number < 6 else 3)
+        for number, (name, make) in enumerate(PROBLEMS.items())
+    ]
+    what = "No options, on each of six Gymnasium problems: seeds of 20 within 1%"
+    judge(what, within[:6], least=19, form="{}")
+    what = f"The same, on {len(within[6:])} harder problems: runs within 1%"
+    judge(what, sum(within[6:]) / (3 * len(within[6:])), least=0.95, form="{:.1%}")
 
 
 def steps_needed(problem, judged_on, agent, seed):
@@ -83,6 +90,7 @@ def costly_steps():
     print_header(
         "Taxi, median steps", "Tuned Q-learning", "No agent", "Ratio", "No agent or budget"
     )
+    ratios = []
     for masks in (True, False):
         model, env = (ql.load("Taxi-v4", masks=masks, model=use) for use in (True, False))
         agents = [
@@ -106,6 +114,8 @@ def costly_steps():
             f"{own / plain:.2f}",
             f"{unaided:,.0f}",
         )
+        ratios.append(own / plain)
+    judge("Steps through `step()` to learn Taxi ÷ tuned Q-learning's", ratios, most=0.2)
 
 
 if __name__ == "__main__":

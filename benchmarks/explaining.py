@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
-from timing import print_header, print_row, take_turns
+from timing import judge, print_header, print_row, take_turns
 
 import qlearn as ql
 
@@ -49,6 +49,10 @@ def measure(browser, path, name, episodes):
         f"{max(steps):.0f} ms",
         f"{statistics.median(leaps):.0f} ms",
     )
+    if (name, episodes) == CASES[0]:
+        size = path.stat().st_size / 1e6
+        judge("The page of two 500-episode runs on the cliff", size, most=2, form="{:.2f} MB")
+        judge("Its slowest step", max(steps), most=100, form="{:.0f} ms")
 
 
 if __name__ == "__main__":

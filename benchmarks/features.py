@@ -12,7 +12,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 from rivals import linear_python, python_loops
-from timing import print_header, print_row, rates_of, run_sections, take_turns
+from timing import judge, print_header, print_row, rates_of, run_sections, take_turns
 
 import qlearn as ql
 
@@ -52,6 +52,9 @@ def sarsa():
     print_header("Sarsa, 8 tilings", "Steps a second", "Over NumPy")
     for name, rate in rates.items():
         print_row(name, f"{rate:,.0f}", f"{rate / rates['NumPy over Gymnasium']:,.2f}×")
+    own, numpy, through_step, bare, _ = rates.values()
+    judge("Sarsa on tiles: lead over NumPy on Gymnasium", own / numpy, least=200, form="{:.0f}×")
+    judge("The same through `step()` ÷ the bare loop", bare / through_step, most=1.3)
 
 
 def kinds():
@@ -120,11 +123,15 @@ def least_squares():
         "\nPeak memory of a whole process that fits the log from CSV: "
         f"{int(peak.stdout) / 1024:.0f} MB"
     )
+    rival_seconds, alone, with_report = seconds.values()
+    judge("LSPI's lead over SciPy's sparse solver", rival_seconds / alone, least=3)
+    judge("The same, with the report's estimates added", rival_seconds / with_report, least=3)
+    judge("Its memory", int(peak.stdout) / 1024, most=500, form="{:.0f} MB")
 
 
 def defaults():
     print_header("No options, 5 seeds", "Mean score", "Worst", "Seconds each")
-    for name in ("MountainCar-v0", "CartPole-v1"):
+    for name, least in (("MountainCar-v0", -130), ("CartPole-v1", 475)):
         problem, began = ql.load(name), time.perf_counter()
         runs = [ql.train(problem, seed=seed, progress=False) for seed in range(5)]
         seconds = (time.perf_counter() - began) / 5
@@ -133,6 +140,7 @@ def defaults():
             for x in runs
         ]
         print_row(name, f"{np.mean(scores):.0f}", f"{min(scores):.0f}", f"{seconds:.1f}")
+        judge(f"`{name}` with no options: score, by seed", scores, least=least, form="{:.0f}")
 
 
 def pacman():
@@ -150,6 +158,8 @@ def pacman():
         policies = [ql.train(game, agent, episodes=50, seed=seed).policy for seed in range(10)]
         here, there = ([wins(x, policy) for policy in policies] for x in (game, other))
         print_row(features, f"{np.mean(here):.1%}", f"{min(here):.1%}", f"{np.mean(there):.1%}")
+        if features == "all":
+            judge("Pacman games won, after 50 of learning", np.mean(here), least=0.9, form="{:.1%}")
 
 
 if __name__ == "__main__":

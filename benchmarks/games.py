@@ -10,7 +10,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 from rivals import c_loop, python_loops
-from timing import print_header, print_row, rates_of, run_sections
+from timing import judge, print_header, print_row, rates_of, run_sections
 
 import qlearn as ql
 from qlearn.catalog.tetris.game import BCTS_WEIGHTS
@@ -65,48 +65,40 @@ def speed_2048():
     print_header("2048, the first 10 million moves", "Moves a second")
     for name, rate in rates.items():
         print_row(name, f"{rate:,.0f}")
+    millions = rates["qlearn"] / 1e6
+    judge("2048: million moves a second, against TDL2048's", millions, least=2.1, form="{:.2f}")
+    judge("The same, against twice that", millions, least=4.2, form="{:.2f}")
 
 
 def full_2048():
     game = ql.load("2048")
-    print_header(
-        "2048, 100,000 games",
-        "Last 1,000",
-        "2,000 fresh games",
-        "Reach 2048",
-        "Moves a second",
-        "Seconds",
-    )
-    for name, agent in (("published step size", PUBLISHED_2048), ("decaying", DECAYING_2048)):
-        ql.train(game, agent, steps=10)
-        began = time.perf_counter()
-        run = ql.train(game, agent, episodes=100_000, progress=False)
-        seconds, fresh = time.perf_counter() - began, ql.evaluate(game, run.policy, episodes=2000)
-        reached = np.mean([max(ending.state) >= 11 for ending in fresh.endings()])
-        scores = (f"{x:,.0f}" for x in (run.returns[-1000:].mean(), fresh.score))
-        print_row(name, *scores, f"{reached:.1%}", f"{run.steps / seconds:,.0f}", f"{seconds:.0f}")
+    run = ql.train(game, DECAYING_2048, episodes=100_000, progress=False)
+    fresh = ql.evaluate(game, run.policy, episodes=2000)
+    reached = np.mean([max(ending.state) >= 11 for ending in fresh.endings()])
+    print_header("2048, 100,000 games", "Moves", "2,000 fresh games", "Reach 2048")
+    print_row("Decaying step size", f"{run.steps:,}", f"{fresh.score:,.0f}", f"{reached:.1%}")
+    judge("2048: score after 100,000 games", fresh.score, least=68_000, form="{:,.0f}")
+    judge("Games that reach the 2048 tile", reached, least=0.9, form="{:.1%}")
 
 
-def tetris(seeds=2):
-    game = ql.load("tetris")
-    print_header("Tetris, 10×10", "Lines in 1,000 fresh games", "95% interval", "Moves", "Seconds")
-
-    def report(name, policy, *effort):
-        fresh = ql.evaluate(game, policy, episodes=1000, seed=99)
-        print_row(
-            name, f"{fresh.score:,.0f}", "{:,.0f} to {:,.0f}".format(*fresh.interval), *effort
-        )
-
-    report("published weights", ql.Policy.from_weights(game, BCTS_WEIGHTS), "", "")
-    for seed in range(seeds):
-        began = time.perf_counter()
-        found = ql.search(game, seed=seed, progress=False)
-        report(
-            f"search, seed {seed}",
-            found.policy,
-            f"{found.steps:,}",
-            f"{time.perf_counter() - began:.0f}",
-        )
+def tetris():
+    game, began = ql.load("tetris"), time.perf_counter()
+    found = ql.search(game, progress=False)
+    seconds = time.perf_counter() - began
+    policies = {"Published weights": ql.Policy.from_weights(game, BCTS_WEIGHTS)}
+    policies[f"`search`, {found.steps:,} moves"] = found.policy
+    published, own = fresh = [
+        ql.evaluate(game, x, episodes=1000, seed=99) for x in policies.values()
+    ]
+    print_header("Tetris, 10×10", "Lines in 1,000 fresh games", "95% interval")
+    for name, one in zip(policies, fresh, strict=True):
+        print_row(name, f"{one.score:,.0f}", "{:,.0f} to {:,.0f}".format(*one.interval))
+    lines = "{:,.0f}"
+    what = "Tetris: lines by the published weights (3,800 ± 10%)"
+    judge(what, published.score, least=3420, most=4180, form=lines)
+    judge("Lines after `search`", own.score, least=3000, form=lines)
+    judge("The same, against the record", own.score, least=5000, form=lines)
+    judge("The search's time, compiling included", seconds, most=300, form="{:.0f} s")
 
 
 if __name__ == "__main__":

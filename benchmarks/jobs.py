@@ -168,7 +168,7 @@ def _(actions):
     return reported(learning(drift(actions), ql.Sarsa()))
 
 
-@job("`train` one-step episodes, by steps", 10, 10**7, 10**8)
+@job("`train` one-step episodes, by steps", 10, 10**6, 10**7)
 def _(steps):
     return reported(learning(one_step(2), steps=steps))
 
@@ -217,7 +217,7 @@ def _(actions):
 
 @job("`solve(epsilon=0.1)`, by actions", 2, 50, 500)
 def _(actions):
-    return reported(partial(ql.solve, endless(200, actions), epsilon=0.1))
+    return reported(partial(ql.solve, endless(10_000, actions), epsilon=0.1))
 
 
 @job("`evaluate` a policy, by states", 10, 10**5, 10**6)
@@ -237,7 +237,7 @@ def _(episodes):
     return reported(partial(ql.evaluate, problem, policy, episodes=episodes))
 
 
-@job("`evaluate` a function on a simulator, by episodes", 10, 10**3, 10**4)
+@job("`evaluate` a function on a simulator, by episodes", 10, 100, 1000)
 def _(episodes):
     return reported(partial(ql.evaluate, ring(100), lambda state: state[0] % 2, episodes=episodes))
 
@@ -280,7 +280,7 @@ def _(states):
     return reported(partial(ql.sweep, endless(states), AGENT, seeds=8, steps=STEPS, progress=False))
 
 
-@job("`explain` 100 episodes, by states", 10, 10**4, 10**5)
+@job("`explain` 100 episodes, by states", 10, 1000, 10**4)
 def _(states):
     problem = endless(states, max_steps=50)
     return lambda: ql.explain(problem, AGENT, episodes=100).save("page.html")
@@ -364,9 +364,19 @@ for verb, make in TINY.items():
     job(f"Tiny {verb} calls in a row", 1, 100, 1000)(lambda n, make=make: repeated(make(), n))
 
 
+_COMMAND = """import sys, qlearn.cli
+try:
+    qlearn.cli.main()
+finally:
+    print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr)"""
+
+
 def command(*words):
-    arguments = [sys.executable, "-m", "qlearn", *map(str, words)]
-    return partial(subprocess.run, arguments, capture_output=True, check=True)
+    """Its call returns the process's peak memory, in kilobytes."""
+    arguments = [sys.executable, "-c", _COMMAND, *map(str, words)]
+    return lambda: int(
+        subprocess.run(arguments, capture_output=True, check=True).stderr.split()[-1]
+    )
 
 
 def policy_file(cells):

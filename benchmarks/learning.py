@@ -13,7 +13,7 @@ import gymnasium
 from models import mdp, random_model
 from rivals import c_loop, python_loops
 from rivals.tables import read_tables
-from timing import print_header, print_row, rates_of, run_sections, take_turns, use_one_core
+from timing import judge, print_header, print_row, rates_of, run_sections, take_turns, use_one_core
 
 import qlearn as ql
 
@@ -68,6 +68,11 @@ def rivals():
     for name in results[0]:
         lead = statistics.geometric_mean(rates["qlearn"] / rates[name] for rates in results)
         print_row(name, *(f"{rates[name] / 1e6:.3g}" for rates in results), f"{lead:,.1f}×")
+    jax, numpy = ([x["qlearn"] / x[name] for x in results] for name in list(results[0])[2:4])
+    judge("Q-learning's lead over JAX `lax.scan`, mean", statistics.geometric_mean(jax), least=3)
+    judge("The same, on each problem", jax, least=2)
+    over_numpy = statistics.geometric_mean(numpy)
+    judge("Its lead over NumPy on Gymnasium", over_numpy, least=400, form="{:.0f}×")
 
 
 def variants():
@@ -93,6 +98,8 @@ def variants():
     print_header("Time ÷ plain Q-learning's", *PROBLEMS, "Geometric mean")
     for label in list(results[0])[1:]:
         ratios = [result[label] for result in results]
+        most = 1.8 if "Double" in label else 1.5 if "replayed" in label else 1.3
+        judge(f"{label}: time ÷ plain Q-learning's", statistics.geometric_mean(ratios), most=most)
         print_row(
             label, *(f"{ratio:.2f}" for ratio in [*ratios, statistics.geometric_mean(ratios)])
         )
@@ -110,7 +117,7 @@ class Recording(gymnasium.Wrapper):
 
 def environments():
     """The bare loop takes the very actions that the learner took, so both reset as often."""
-    steps = 50_000
+    steps, costs = 50_000, []
     print_header("Through `step()`", "Bare loop, µs a step", "`train` ÷ bare", "`Learner` ÷ bare")
     for name in (*PROBLEMS, "Blackjack-v1"):
         recording, env = Recording(gymnasium.make(name)), gymnasium.make(name)
@@ -125,6 +132,8 @@ def environments():
         )
         ratios = (f"{seconds[way] / seconds['bare']:.2f}" for way in ("train", "own"))
         print_row(name, f"{seconds['bare'] / steps * 1e6:.1f}", *ratios)
+        costs.append(seconds["train"] / seconds["bare"])
+    judge("`train` through `step()` ÷ the bare loop", costs, most=1.3)
 
 
 def own_loop(env, steps):
@@ -160,6 +169,7 @@ def walk_step(state, action, rng):
 
 
 def simulators():
+    leads = {"numpy": [], "lists": []}
     print_header(
         "Simulator",
         "Million steps/s",
@@ -191,6 +201,11 @@ def simulators():
         )
         own = rates.pop("compiled")
         print_row(name, f"{own / 1e6:.1f}", *(f"{own / rate:.0f}×" for rate in rates.values()))
+        for rival, found in leads.items():
+            found.append(own / rates[rival])
+    for loop, found in zip(("NumPy rows", "lists"), leads.values(), strict=True):
+        what = f"A simulator's lead over a Python loop with {loop}"
+        judge(what, found, least=100, form="{:.0f}×")
 
 
 def widths():
@@ -212,6 +227,9 @@ def widths():
     print_header("Random model (30 states and 4 actions, unless said)", "ns a step")
     for name, time in seconds.items():
         print_row(name, f"{time / STEPS * 1e9:.0f}")
+    for size, suffix in ((30, ""), (500, ", 500 states")):
+        ratio = seconds[f"300 successors{suffix}"] / seconds[f"3 successors{suffix}"]
+        judge(f"A step with 300 successors ÷ one with 3; {size} states", ratio, most=1.3)
 
 
 if __name__ == "__main__":

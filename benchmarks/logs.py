@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import print_header, print_row, take_turns
+from timing import judge, print_header, print_row, take_turns
 
 import qlearn as ql
 
@@ -65,6 +65,7 @@ CASES = {
 
 if __name__ == "__main__":
     print_header("Log", "`read_csv`, s", "`fit`, s", "Ratio", "Peak, GB")
+    results = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "log.csv"
         for name, settings in CASES.items():
@@ -75,3 +76,9 @@ if __name__ == "__main__":
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 peak = pool.apply(peak_gigabytes, [path])
             print_row(name, f"{read:.2f}", f"{fit:.2f}", f"{fit / read:.1f}", f"{peak:.2f}")
+            results.append((fit, fit / read, peak))
+    seconds, ratios, peaks = map(list, zip(*results, strict=True))
+    judge("`fit` of 10 million rows ÷ Polars reading them", ratios[1:4], most=3)
+    judge("The same, with 50,000 states or 4 million outcomes", ratios[4:], most=3)
+    judge("Its memory", peaks[1:], most=2, form="{:.2f} GB")
+    judge("Its time ÷ that of a million rows", seconds[1] / seconds[0], most=10, form="{:.1f}×")

@@ -11,7 +11,7 @@ from functools import partial
 import numba
 import numpy as np
 from rivals.pricing import one_run
-from timing import print_header, print_row, run_sections, take_turns
+from timing import judge, print_header, print_row, run_sections, take_turns
 
 import qlearn as ql
 from qlearn.reproduce.collusion import STABLE, firm
@@ -60,13 +60,15 @@ def rules():
             for problem in problems
         )
         seconds = (take_turns(contenders, 3) for contenders in runs)
-        print_row(name, *(f"{taken[agents[1]] / taken[agents[0]]:.2f}×" for taken in seconds))
+        ratios = [taken[agents[1]] / taken[agents[0]] for taken in seconds]
+        print_row(name, *(f"{ratio:.2f}×" for ratio in ratios))
+        judge(f"One's own {name}: time ÷ the built-in's", ratios, most=2)
 
 
 def pricing(runs=100):
     market = ql.load("duopoly")
     run = partial(one_run, market.payoffs, market.mean_payoffs(0) / (1 - market.gamma))
-    found = {}
+    found, rates = {}, []
 
     def by_hand():
         with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
@@ -83,6 +85,8 @@ def pricing(runs=100):
     for name, (periods, profits) in found.items():
         rate, gain = periods.sum() / seconds[name] / 1e6, market.profit_gain(profits).mean()
         print_row(name, f"{seconds[name]:.2f}", f"{rate:.0f}", f"{gain:.3f}")
+        rates.append(rate)
+    judge("Pricing runs: lead over Numba written for them", rates[1] / rates[0], least=2)
 
 
 def collusion():
@@ -90,9 +94,11 @@ def collusion():
     ql.train(market, firm(market), steps=10)
     began = time.perf_counter()
     study = ql.sweep(market, [firm(market)], seeds=1000, stable=STABLE, progress=False)
-    gains = market.profit_gain(study.payoffs[0].mean(axis=1))
-    print(f"\n1,000 runs: {study.steps.sum():,} periods in {time.perf_counter() - began:.1f} s")
+    seconds, gains = time.perf_counter() - began, market.profit_gain(study.payoffs[0].mean(axis=1))
+    print(f"\n1,000 runs: {study.steps.sum():,} periods in {seconds:.1f} s")
     print(f"Profit gain {gains.mean():.4f}, standard error {gains.std() / np.sqrt(1000):.4f}")
+    judge("1,000 pricing runs", seconds, most=30, form="{:.1f} s")
+    judge("Their profit gain (0.849 ± 0.012)", gains.mean(), least=0.837, most=0.861, form="{:.3f}")
 
 
 if __name__ == "__main__":

@@ -7,12 +7,13 @@ import multiprocessing
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
 from models import mdp, queue, random_model, river, shuffled, slippery_grid
 from scipy import sparse
-from timing import print_header, print_row, run_sections, take_turns
+from timing import judge, print_header, print_row, run_sections, take_turns
 
 import qlearn as ql
 
@@ -126,6 +127,7 @@ def compare(name, model, gamma):
         ),
         f"{min(theirs) / seconds['solve']:.1f}× ({min(theirs) / both:.1f}×)",
     )
+    return min(theirs) / seconds["solve"], min(theirs) / both
 
 
 def dense_model(states, actions):
@@ -152,7 +154,7 @@ MODELS = {
 
 
 def _compare_named(name, gamma):
-    compare(name, MODELS[name](), gamma)
+    return compare(name, MODELS[name](), gamma)
 
 
 def compare_all(cases):
@@ -165,18 +167,20 @@ def compare_all(cases):
         "mdpsolver",
         "Lead (with `from_arrays`)",
     )
-    for case in cases:
-        child = multiprocessing.get_context("spawn").Process(target=_compare_named, args=case)
-        child.start()
-        child.join()
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        return [pool.submit(_compare_named, *case).result() for case in cases]
 
 
 def targets():
-    compare_all((name, gamma) for name in list(MODELS)[:2] for gamma in (0.95, 0.99))
+    leads = compare_all((name, gamma) for name in list(MODELS)[:2] for gamma in (0.95, 0.99))
+    alone, with_building = map(list, zip(*leads, strict=True))
+    judge("`solve`'s lead over the best rival: random model and grid", alone, least=2)
+    judge("The same, with `from_arrays` added to qlearn's time alone", with_building, least=1)
 
 
 def shapes():
-    compare_all((name, 0.99) for name in list(MODELS)[2:])
+    leads = compare_all((name, 0.99) for name in list(MODELS)[2:])
+    judge("`solve`'s lead on seven other shapes", [lead for lead, _ in leads], least=1)
 
 
 def huge():
@@ -193,6 +197,7 @@ def huge():
         f"{peak / 1e9:.2f}",
         f"{peak / size:.2f}",
     )
+    judge("Solving 10 million states: memory ÷ the model's", peak / size, most=2)
 
 
 if __name__ == "__main__":

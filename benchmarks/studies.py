@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 from rivals.tables import read_tables
-from timing import print_header, print_row, run_sections, take_turns
+from timing import judge, print_header, print_row, run_sections, take_turns
 
 import qlearn as ql
 
@@ -49,7 +49,7 @@ def rivals():
         learn = jax_vmap.learner(read_tables(name), gamma=0.99, steps=STEPS, **RATES)
         contenders = {
             "qlearn": ours(steps=STEPS),
-            "qlearn on one core": ours(steps=STEPS, workers=1),
+            "itself on one core": ours(steps=STEPS, workers=1),
             "JAX `vmap`": partial(learn, seeds),
             "JAX `vmap`, a thread for each core": partial(jax_vmap.on_threads, learn, seeds, CORES),
         }
@@ -59,6 +59,8 @@ def rivals():
         rates = (f"{len(seeds) * STEPS / seconds[name] / 1e6:.1f}" for seconds in results)
         lead = statistics.geometric_mean(seconds[name] / seconds["qlearn"] for seconds in results)
         print_row(name, *rates, f"{lead:.2f}×")
+        if name != "qlearn":
+            judge(f"`sweep`'s lead over {name}", lead, least=4 if "JAX" in name else 1.8)
 
 
 def tiny_runs():
@@ -70,16 +72,23 @@ def tiny_runs():
     cliff(seeds=1, episodes=1)()
     bias()
 
+    results = []
     print_header("Study", "Runs", "Seconds", "Million steps/s")
     for name, sweep in {
         "Figure 6.5": bias,
         "Figure 6.3, interim": cliff(seeds=scaled(50_000), episodes=100),
+        "Its runs, cut to one step": cliff(seeds=scaled(5000), steps=1),
         "Its agents in long runs": cliff(seeds=CORES, steps=scaled(10_000_000)),
     }.items():
         began = time.perf_counter()
         steps = sweep().steps
         seconds = time.perf_counter() - began
         print_row(name, f"{steps.size:,}", f"{seconds:.2f}", f"{steps.sum() / seconds / 1e6:.0f}")
+        results.append((seconds, steps.sum() / seconds))
+    judge("Figure 6.5: 20,000 runs", results[0][0], most=1, form="{:.2f} s")
+    judge(
+        "Figure 6.3: steps a second ÷ those of long runs", results[1][1] / results[3][1], least=0.9
+    )
 
 
 def memory():
@@ -90,6 +99,7 @@ def memory():
     )
     print_header("Runs of 300 episodes, with their table and curves", "Peak memory, MB")
     print_row(f"{seeds:,}", f"{peak / 1e6:,.0f}")
+    judge("A million runs, as summaries: memory", peak / 1e6, most=1000, form="{:,.0f} MB")
 
 
 if __name__ == "__main__":
