@@ -19,7 +19,7 @@ REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
 
 
 def blocks(page):
-    if page.name == "performance.md":  # its commands are the benchmarks
+    if page.name in ("performance.md", "contributing.md"):  # benchmarks; test_contributing.py
         return []
     return re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.M | re.S)
 

@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from qlearn.games.result import GameRun as GameRun
     from qlearn.games.training import train as train
     from qlearn.learning.agents import Agent as Agent
-    from qlearn.learning.agents import ExpectedSarsa as ExpectedSarsa
-    from qlearn.learning.agents import QLearning as QLearning
-    from qlearn.learning.agents import Sarsa as Sarsa
     from qlearn.learning.learner import Learner as Learner
     from qlearn.learning.memories import Dyna as Dyna
     from qlearn.learning.memories import PrioritisedSweeping as PrioritisedSweeping
     from qlearn.learning.memories import Replay as Replay
+    from qlearn.learning.methods import ExpectedSarsa as ExpectedSarsa
+    from qlearn.learning.methods import QLearning as QLearning
+    from qlearn.learning.methods import Sarsa as Sarsa
     from qlearn.learning.run import Run as Run
     from qlearn.learning.schedules import Decay as Decay
     from qlearn.learning.schedules import PerVisit as PerVisit
@@ -57,7 +57,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "errors": ["DivergenceError", "QlearnError", "QlearnWarning", "UnknownStateError"],
     "explaining.page": ["Page", "explain"],
-    "learning.agents": ["Agent", "ExpectedSarsa", "QLearning", "Sarsa"],
+    "learning.agents": ["Agent"],
+    "learning.methods": ["ExpectedSarsa", "QLearning", "Sarsa"],
     "features.own": ["Features", "OneHot"],
     "features.smooth": ["Fourier", "Polynomial", "RadialBasis"],
     "features.tiles": ["Bins", "Tiles"],

@@ -110,7 +110,8 @@ def bins_from(given: list[str] | None) -> Any:
 
 def agent_from(method: str | None, **keywords: Any) -> Any:
     """None if no option says anything about the agent."""
-    from qlearn.learning.agents import AGENTS, Agent
+    from qlearn.learning.agents import Agent
+    from qlearn.learning.methods import AGENTS
 
     given = {
         name: value for name, value in keywords.items() if value is not None and value is not False

@@ -53,9 +53,14 @@ _INLINE_OPTIONS = {
 }
 
 
+_PARTS_IN = "engine", "learning/methods"
+"""A part from anywhere else would leave stale code in the cache."""
+
+
 @functools.cache
 def _source_digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    package = Path(__file__).parents[1]
+    sources = sorted(path for folder in _PARTS_IN for path in (package / folder).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 

@@ -29,20 +29,23 @@ class Mind(NamedTuple):
         return self.guide.lead(self.rule, state)
 
     def learn(self, step: Transition, next_action: int) -> tuple[float, float, float, int]:
-        """Learn from a real step. Returns the old value, the target, the new value, and the action
-        that the target assumed, which the agent is now bound to take (or NO_ACTION)."""
+        """Q(S, A) ← Q(S, A) + α [R + γ worth(S′) − Q(S, A)]
+
+        Returns the old value, the target, the new value, and the action that the target assumed,
+        which the agent is now bound to take (or NO_ACTION).
+        """
         rule = self.rule
-        side = rule.values.pick_side(rule.rng)
+        side = rule.values.pick_side(rule.rng)  # double learning's coin: which estimate learns
         rule.count_step(step.state, step.action, side)
         if next_action == NO_ACTION:
-            next_action = rule.next_action(step)
+            next_action = rule.next_action(step)  # Sarsa's A′
 
-        old = rule.values.value(step.state, step.action, side)
-        target = rule.aim(step, next_action, side)
-        self.credit.assign(rule, step, side, target - old)
+        old = rule.values.value(step.state, step.action, side)  # Q(S, A)
+        target = rule.aim(step, next_action, side)  # R + γ worth(S′), or R at the end
+        self.credit.assign(rule, step, side, target - old)  # α [target − old], along any trace
         new = rule.values.value(step.state, step.action, side)
 
-        self.memory.rehearse(rule, step)
+        self.memory.rehearse(rule, step)  # replay and planning
         return old, target, new, NO_ACTION if self.guide.overrules() else next_action
 
     def end_episode(self) -> None:

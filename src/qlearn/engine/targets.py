@@ -1,10 +1,6 @@
-"""What the next state is worth: the one place where the methods differ.
+"""What the next state is worth: the one place where the methods differ."""
 
-`worth` is that value. `follow` is the share of an eligibility trace that survives an action:
-later errors only count for earlier steps as far as the target policy would have acted alike.
-"""
-
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from qlearn.engine.arrays import Floats
 from qlearn.engine.compiler import part
@@ -19,8 +15,21 @@ class Ahead(NamedTuple):
     action: int
     """The action taken there; only set for a target that `needs_action`."""
     picker: Outlook
+    """The values to pick an action by."""
     valuer: Outlook
+    """The values to read its worth from: the same, unless learning is double."""
     behaviour: Chooser
+
+
+class Target(Protocol):
+    def needs_action(self) -> bool:
+        """Whether the next action must be chosen before the update."""
+
+    def worth(self, ahead: Ahead) -> float: ...
+
+    def follow(self, ahead: Ahead) -> float:
+        """The share of an eligibility trace that survives `ahead.action`. Later errors only count
+        for earlier steps as far as the target policy would have acted alike."""
 
 
 @part
@@ -105,6 +114,3 @@ class FixedExpectation(NamedTuple):
 
     def follow(self, ahead: Ahead) -> float:
         return float(self.probabilities[ahead.state, ahead.action])
-
-
-Target = Maximum | NextAction | Expectation | OffPolicyExpectation | FixedExpectation

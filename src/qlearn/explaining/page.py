@@ -12,7 +12,8 @@ from qlearn.explaining.ledgers.base import require_small
 from qlearn.explaining.tracks import Track, Trial
 from qlearn.explaining.updates import Json
 from qlearn.files.atomic import PathLike, check_destination, replacing
-from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.agents import Agent, require_agent
+from qlearn.learning.methods import QLearning
 from qlearn.learning.training import require_an_answer
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem

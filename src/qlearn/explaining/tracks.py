@@ -15,7 +15,8 @@ from qlearn.explaining.ledgers.base import WRITE_SIZE, unrepeatable
 from qlearn.explaining.thinning import Bulk, Selection, Stretch
 from qlearn.explaining.updates import Json, Reader
 from qlearn.explaining.watcher import Watcher
-from qlearn.learning.agents import AGENTS, Agent
+from qlearn.learning.agents import Agent
+from qlearn.learning.methods import AGENTS
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 

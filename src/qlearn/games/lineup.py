@@ -6,8 +6,9 @@ from numbers import Real
 from typing import Any
 
 from qlearn.errors import QlearnError
-from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.agents import Agent, require_agent
 from qlearn.learning.memories import Memory
+from qlearn.learning.methods import QLearning
 from qlearn.problems.game import Game
 
 Player = Agent | Callable[[Any], Any]

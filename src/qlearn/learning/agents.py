@@ -10,7 +10,6 @@ from qlearn import checks
 from qlearn.checks import set_fields
 from qlearn.engine import targets
 from qlearn.engine.arrays import Floats
-from qlearn.engine.exploration import EpsilonGreedy
 from qlearn.errors import QlearnError
 from qlearn.features.kinds import FeatureSet, require_features
 from qlearn.features.sharing import Symmetry
@@ -213,81 +212,6 @@ class Agent(ComparedBySettings):
         """A copy with other settings, or other parameters for its functions."""
         parameters = {name: settings.pop(name) for name in self._declared() if name in settings}
         return replace(self, **settings, parameters=dict(self.parameters or {}) | parameters)
-
-
-class QLearning(Agent):
-    """Learns toward the best next action, whatever it then does. See `Agent` for the keywords."""
-
-    title = "Q-learning"
-    on_policy = False
-
-    def engine_target(self, probabilities: Floats | None) -> targets.Target:
-        return targets.Maximum()
-
-
-class Sarsa(Agent):
-    """Learns toward the action that it takes next. See `Agent` for the keywords."""
-
-    title = "Sarsa"
-    on_policy = True
-
-    def reads_probabilities(self) -> bool:
-        """Sweeps average over the next action. A drawn one would leave errors that never fade,
-        and those would keep all other pairs from the head of the queue."""
-        return isinstance(self.replay, PrioritisedSweeping)
-
-    def engine_target(self, probabilities: Floats | None) -> targets.Target:
-        return targets.Expectation() if self.reads_probabilities() else targets.NextAction()
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class ExpectedSarsa(Agent):
-    """Learns toward the mean over next actions: by its own policy, or by a separate target.
-
-    target_epsilon: the target is ε-greedy with this ε. At 0 that is Q-learning.
-    target_policy: the target is this policy, or this table (states × actions) of probabilities.
-    """
-
-    title = "Expected Sarsa"
-
-    target_epsilon: float | None = None
-    target_policy: Floats | Policy | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.target_epsilon is not None:
-            if self.target_policy is not None:
-                raise QlearnError("Give target_epsilon or target_policy, not both.")
-            set_fields(
-                self, target_epsilon=checks.number("target_epsilon", self.target_epsilon, 0, 1)
-            )
-        if not isinstance(self.target_policy, Policy | None):
-            set_fields(self, target_policy=given_tables.frozen("target_policy", self.target_policy))
-
-    @property
-    def on_policy(self) -> bool:
-        return self.target_epsilon is None and self.target_policy is None
-
-    @property
-    def fixed_policy(self) -> Floats | Policy | None:
-        return self.target_policy
-
-    def reads_probabilities(self) -> bool:
-        return self.on_policy
-
-    def engine_target(self, probabilities: Floats | None) -> targets.Target:
-        if probabilities is not None:
-            return targets.FixedExpectation(probabilities)
-        if self.target_epsilon is not None:
-            return targets.OffPolicyExpectation(EpsilonGreedy(self.target_epsilon))
-        return targets.Expectation()
-
-
-AGENTS: dict[str, type[Agent]] = {
-    "q-learning": QLearning,
-    "sarsa": Sarsa,
-    "expected-sarsa": ExpectedSarsa,
-}
 
 
 def require_agent(given: object) -> Agent:

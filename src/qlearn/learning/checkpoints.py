@@ -18,7 +18,7 @@ from qlearn.files import archive
 from qlearn.files.archive import Section
 from qlearn.files.atomic import PathLike
 from qlearn.learning import vetting
-from qlearn.learning.agents import AGENTS, Agent
+from qlearn.learning.agents import Agent
 from qlearn.learning.assembly import (
     code_digest,
     keeping_for,
@@ -29,6 +29,7 @@ from qlearn.learning.assembly import (
 )
 from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.memories import Dyna, PrioritisedSweeping, Replay
+from qlearn.learning.methods import AGENTS
 from qlearn.learning.schedules import Decay, PerVisit
 from qlearn.learning.trainer import Trainer
 from qlearn.learning.workspace import Workspace

@@ -16,10 +16,11 @@ from qlearn.features.basis import Basis
 from qlearn.features.defaults import space_from_bounds
 from qlearn.features.own import OneHot
 from qlearn.features.sharing import Sharing
-from qlearn.learning.agents import Agent, QLearning, require_agent
+from qlearn.learning.agents import Agent, require_agent
 from qlearn.learning.assembly import Keeping, keeping_for, milestones_for, ring_slots, workspace_for
 from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.learned import finished_policy
+from qlearn.learning.methods import QLearning
 from qlearn.learning.ring import Ring
 from qlearn.policies.policy import Policy
 from qlearn.problems.labels import Label, Labels, plain

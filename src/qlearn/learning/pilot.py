@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qlearn.learning.agents import Agent, QLearning
+from qlearn.learning.agents import Agent
 from qlearn.learning.averaging_judge import AveragingJudge
+from qlearn.learning.methods import QLearning
 from qlearn.learning.patience import Patience
 from qlearn.learning.settling import Round, Verdict
 from qlearn.learning.workspace import NEVER, Workspace

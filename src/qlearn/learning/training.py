@@ -8,11 +8,12 @@ from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.features.basis import Basis
 from qlearn.files.atomic import PathLike
 from qlearn.learning import checkpoints
-from qlearn.learning.agents import Agent, QLearning, Sarsa, require_agent
+from qlearn.learning.agents import Agent, require_agent
 from qlearn.learning.assembly import Keeping, assemble, keeping_for
 from qlearn.learning.feature_run import FeatureRun
 from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.memories import Dyna
+from qlearn.learning.methods import QLearning, Sarsa
 from qlearn.learning.run import Run
 from qlearn.learning.trainer import ENDLESS, INTERRUPTED, Trainer
 from qlearn.problems.mdp import MDP

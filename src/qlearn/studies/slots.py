@@ -24,10 +24,7 @@ from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.studies.plan import Piece, Plan, updates_in_a_step
 
-_TABULAR_SETTINGS = {
-    *("alpha", "epsilon", "temperature", "initial", "double", "replay", "trace", "accumulate"),
-    *("target_epsilon", "target_policy"),
-}
+_BEYOND_TABLES = {"features", "afterstates", "symmetry", "target", "explore"}
 _CACHE_LINE, _SECTOR = 128, 32
 _UPDATES_IN_A_BURST = 500_000
 
@@ -40,7 +37,7 @@ def obstacle(problem: Problem, agent: Agent) -> str | None:
         return f"{problem.name} is not a table of transitions"
     if problem.features is not None:
         return f"{problem.name} brings features"
-    if others := agent.settings().keys() - _TABULAR_SETTINGS:
+    if others := agent.settings().keys() & _BEYOND_TABLES:
         return f"{agent!r} has the setting {min(others)}"
     if keeping_for(problem, agent) is not None:
         return f"{agent!r} starts from weights on features"

@@ -12,7 +12,8 @@ from qlearn.explaining.live.experiment import METHODS, AgentSettings, Experiment
 from qlearn.explaining.page import DEFAULT_EPISODES, Page, explain
 from qlearn.explaining.tracks import method_of
 from qlearn.explaining.updates import Json
-from qlearn.learning.agents import AGENTS, Agent, QLearning
+from qlearn.learning.agents import Agent
+from qlearn.learning.methods import AGENTS, QLearning
 from qlearn.learning.schedules import Decay, PerVisit
 from qlearn.problems.grid_worlds import grid_world
 from qlearn.problems.problem import Problem
