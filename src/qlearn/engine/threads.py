@@ -1,17 +1,18 @@
-"""Running a kernel over slices of a range, on all cores when the work repays it."""
+"""Running native code on other threads: to use all cores, or to leave this one free for Ctrl-C."""
 
 import functools
 import itertools
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numba
 
 Result = TypeVar("Result")
 
-_WORK_PER_THREAD = 150_000
+_WORK_PER_THREAD, _LONG_WORK = 150_000, 20_000_000
 
 
 @functools.cache
@@ -30,4 +31,24 @@ def in_slices(
     threads = max(1, min(numba.config.NUMBA_NUM_THREADS, work // _WORK_PER_THREAD, count))
     own, *others = itertools.pairwise(count * i // threads for i in range(threads + 1))
     pending = [_pool(os.getpid()).submit(function, *bounds, *arguments) for bounds in others]
-    return [function(*own, *arguments), *(future.result() for future in pending)]
+    first = interruptibly(work, function, *own, *arguments)
+    return [first, *(future.result() for future in pending)]
+
+
+def interruptibly(
+    work: int, function: Callable[..., Result], *arguments: Any, **keywords: Any
+) -> Result:
+    """A native call holds Ctrl-C back until it returns, so a long one gets a thread of its own.
+    After Ctrl-C it runs on unheeded, so it must change nothing that is kept."""
+    if work < _LONG_WORK:
+        return function(*arguments, **keywords)
+    future: Future[Result] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments, **keywords))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, name="qlearn", daemon=True).start()
+    return future.result()

@@ -11,7 +11,7 @@ from scipy.sparse import linalg as sparse_linalg
 from qlearn import checks
 from qlearn.engine.arrays import Bools, Floats, Ints
 from qlearn.engine.products import SparseRows, add_product
-from qlearn.engine.threads import in_slices
+from qlearn.engine.threads import in_slices, interruptibly
 from qlearn.offline.encoded_log import EncodedLog
 from qlearn.offline.logs import CUT_OFF
 
@@ -101,15 +101,17 @@ class Factors:
     """A square matrix plus a ridge, ready to solve with."""
 
     def __init__(self, matrix: Any, ridge: float) -> None:
-        self._sparse = sparse.issparse(matrix)
+        self._sparse, work = sparse.issparse(matrix), 10 * matrix.shape[0] ** 2
         if self._sparse:
             shifted = sparse.csc_array(matrix + ridge * sparse.eye_array(matrix.shape[0]))
-            self._factors = sparse_linalg.splu(shifted, permc_spec="MMD_AT_PLUS_A")
+            self._factors = interruptibly(work, sparse_linalg.splu, shifted, "MMD_AT_PLUS_A")
             return
         matrix.flat[:: len(matrix) + 1] += ridge
         with warnings.catch_warnings(action="ignore", category=linalg.LinAlgWarning):
             # The transpose is in LAPACK's order, so nothing is copied.
-            self._factors = linalg.lu_factor(matrix.T, overwrite_a=True, check_finite=False)
+            self._factors = interruptibly(
+                work, linalg.lu_factor, matrix.T, overwrite_a=True, check_finite=False
+            )
 
     def solve(self, vector: Floats, transposed: bool = False) -> Floats:
         if self._sparse:

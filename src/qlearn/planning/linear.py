@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from qlearn.engine import graphs
 from qlearn.engine.arrays import Floats
 from qlearn.engine.bellman import Model
+from qlearn.engine.threads import interruptibly
 from qlearn.errors import QlearnError
 from qlearn.planning.models import EPSILON, matrix_of
 
@@ -111,7 +112,7 @@ def _by_krylov(method: Callable[..., Any], system: Any, rewards: Floats) -> Floa
 
 def _by_factors(system: Any, rewards: Floats) -> Floats:
     try:
-        factors = linalg.splu(system.tocsc())
+        factors = interruptibly(len(rewards) ** 2, linalg.splu, system.tocsc())
     except RuntimeError:
         raise QlearnError(_ENDLESS) from None
     solution: Floats = factors.solve(rewards)

@@ -10,6 +10,7 @@ from qlearn.engine import rollouts
 from qlearn.engine.arrays import Floats, Records
 from qlearn.engine.episodes import FAILED
 from qlearn.engine.randomness import EVALUATION, stream
+from qlearn.engine.threads import interruptibly
 from qlearn.errors import DivergenceError
 from qlearn.planning.deciders import Decider
 from qlearn.planning.players import CHUNK, blank_episodes, player_for
@@ -100,7 +101,8 @@ class SampledValues:
 
     def _play(self, plan: Plan) -> Records:
         player = player_for(self._problem, self._decider, plan.seed)
-        records = blank_episodes(plan.episodes or _DEFAULT_EPISODES)
+        count = plan.episodes or _DEFAULT_EPISODES
+        records = interruptibly(10 * count, blank_episodes, count)
         course, index, steps = self._course(plan, len(records)), 0, 0
         budget = math.inf if plan.episodes else plan.steps
         with ProgressBar("Evaluating", plan.progress) as bar:
