@@ -4,7 +4,9 @@ import ast
 import difflib
 import math
 import numbers
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from qlearn.errors import QlearnError
@@ -50,6 +52,12 @@ def flag(name: str, value: object) -> bool:
     if getattr(value, "ndim", 0) or value not in (True, False):
         raise QlearnError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise QlearnError(f"Expected a path, not {value!r}.")
+    return Path(value)
 
 
 def literal(text: str) -> Any:

@@ -220,3 +220,15 @@ def test_what_pandas_holds():
     assert outcome(extras) == outcome(frame.to_dict()) == outcome(LOG)
     with pytest.raises(ql.QlearnError, match="row 2, column 'state': the cell is empty"):
         ql.fit(LOG, gamma=0.9).policy.act(pd.DataFrame({"state": [1, None, 3]}))
+
+
+def test_named_episodes_are_taken_in_the_order_of_their_names():
+    rng = np.random.default_rng(0)
+    numbers = rng.permutation(300)
+    log = {"state": [0] * 300, "action": rng.integers(2, size=300), "reward": rng.random(300)}
+    log["terminated"] = [True] * 300
+    numbered, named = (
+        ql.fit(log | {"episode": episodes}, gamma=0.9)
+        for episodes in (numbers, [f"C{number:03}" for number in numbers])
+    )
+    assert (named.value, named.interval) == (numbered.value, numbered.interval)

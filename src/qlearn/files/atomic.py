@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from qlearn import checks
 from qlearn.errors import QlearnError
 
 PathLike = str | os.PathLike[str]
@@ -23,9 +24,7 @@ def _blaming(path: PathLike) -> Iterator[None]:
 
 def check_destination(path: PathLike) -> None:
     """Refuse a path that cannot be written, before work is spent on what should go there."""
-    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-        raise QlearnError(f"Expected a file's path, not {path!r}.")
-    target = Path(path)
+    target = checks.path(path)
     with _blaming(path):
         if target.exists() and not target.is_file():
             raise OSError("it is a folder or a device. Give a file's name")

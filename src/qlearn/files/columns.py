@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from qlearn.engine.arrays import Bools, Floats, Ints
-from qlearn.engine.grouping import look_up, present_among
+from qlearn.engine.grouping import compact, look_up, present_among
 from qlearn.errors import QlearnError
 from qlearn.files import cells
 from qlearn.files.tables import OVERFLOW, Table
@@ -34,6 +34,14 @@ class Coded(NamedTuple):
 
     labels: list[Any]
     codes: list[Ints]
+
+
+def _places_in_order(names: pl.Series) -> Ints:
+    """Hashes find equal names quickly, but their own order changes with the version of Polars."""
+    distinct, codes = compact((names.hash().to_numpy() >> 2).view(np.int64), 2**62)
+    rows = np.empty(len(distinct), np.int64)
+    rows[codes] = np.arange(len(names))
+    return names.gather(rows).rank("ordinal").cast(pl.Int64).to_numpy()[codes]
 
 
 def _require_no_overflow(table: Table) -> None:
@@ -124,7 +132,8 @@ class _Part:
             names = series.str.strip_chars().str.strip_chars('"').replace("", None)
             whole = names.str.strip_suffix(".0").str.strip_suffix(",0").cast(pl.Int64, strict=False)
             whole = whole.set(names.str.contains(r"^0\d").fill_null(False), None)
-            return whole.fill_null(names.hash().reinterpret(signed=True)).set(names.is_null(), None)
+            all_whole = whole.null_count() == names.null_count()
+            return whole if all_whole else whole.cast(pl.String).fill_null(names)
         try:
             parse = cells.numbers if kind == Kind.NUMBER else cells.times
             return parse(series, self._decimal, self.table.separator)
@@ -217,7 +226,7 @@ class Columns:
         series = self._take(key)
         if series.null_count():
             self.require_filled(key, series.is_null().to_numpy())
-        return series.to_numpy()
+        return _places_in_order(series) if series.dtype == pl.String else series.to_numpy()
 
     def _codes(self, key: str) -> tuple[Ints, list[int]]:
         """Places in the texts, with one past them for null; and the places of the filled cells."""

@@ -2,13 +2,13 @@
 
 import json
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from qlearn import checks
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, replacing
 from qlearn.files.spreadsheet import write_csv
@@ -20,9 +20,7 @@ _OWN_COLUMNS = "steps_left", "action", "value", "visits"
 
 
 def handles(path: PathLike) -> bool:
-    if not isinstance(path, str | os.PathLike):
-        raise QlearnError(f"Expected a file's path, not {path!r}.")
-    suffix = Path(path).suffix.lower()
+    suffix = checks.path(path).suffix.lower()
     if suffix in (".tsv", ".xlsx", ".xls", ".parquet", ".jsonl"):
         raise QlearnError(f"{path}: a policy's file is .npz, and its look-up table .csv or .json.")
     return suffix in (".csv", ".json")
