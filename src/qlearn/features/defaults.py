@@ -77,7 +77,8 @@ def basis_for(
     problem: Problem, features: FeatureSet | None, afterstates: bool, space: Space | None = None
 ) -> Basis | None:
     """The given features or else the default ones, on this problem; None for a table."""
-    if (features := features or default_features(problem)) is None:
+    features = default_features(problem) if features is None else features
+    if features is None:
         return None
     afterstates |= features is problem.features and problem.after is not None
     return Basis.on(problem, features, afterstates, space)

@@ -3,7 +3,7 @@
 import inspect
 import numbers
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -118,6 +118,8 @@ class OneHot(Computed):
 
     def __post_init__(self) -> None:
         if self.states is not None:
+            if not isinstance(self.states, Iterable):
+                raise QlearnError(f"OneHot takes a list of states, not {self.states!r}.")
             labels = Labels.of(plain(list(self.states)), "state")
             set_fields(self, states=tuple(labels), _labels=labels)
 

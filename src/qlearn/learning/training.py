@@ -45,7 +45,7 @@ def train_alone(
         seed = seed or 0
         trainer = start(problem, agent, seed, self_stopping=steps is None and episodes is None)
     else:
-        saved = resume.checkpoint() if isinstance(resume, Run) else resume
+        saved = resume.checkpoint() if isinstance(resume, Run) else checks.path(resume)
         trainer, seed = checkpoints.resume(saved, problem, agent, seed, steps, episodes)
 
     run = result_of(trainer, seed, trainer.run(steps, episodes, progress))

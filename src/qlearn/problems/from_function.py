@@ -12,6 +12,7 @@ import numpy as np
 
 from qlearn import checks
 from qlearn.engine.arrays import any_in_row
+from qlearn.engine.table import MAX_ACTIONS
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, Labels
 from qlearn.problems.mdp import MDP
@@ -30,7 +31,10 @@ class Search:
     ) -> None:
         if not callable(outcomes):
             raise QlearnError(f"outcomes must be a function that yields {_OUTCOME}.")
-        self._actions = actions if callable(actions) else tuple(Labels.of(actions, "action"))
+        if not callable(actions):
+            actions = Labels.of(actions, "action")
+            checks.whole("The number of actions", len(actions), 1, MAX_ACTIONS)
+        self._actions = actions if callable(actions) else tuple(actions)
         self._outcomes = outcomes
         self._max_states = checks.whole("max_states", max_states)
         self._max_outcomes = checks.whole("max_outcomes", max_outcomes)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from qlearn import checks
 from qlearn.engine.arrays import Ints
 from qlearn.errors import QlearnError
 from qlearn.files import archive
@@ -39,7 +40,7 @@ class Store:
     agents and seeds may join later."""
 
     def __init__(self, path: PathLike, plan: Plan) -> None:
-        self._folder, self._plan = Path(path), plan
+        self._folder, self._plan = checks.path(path), plan
         self._facts = {
             "problem": _problem_digest(plan.problem),
             **{
