@@ -41,7 +41,7 @@ def _places_in_order(names: pl.Series) -> Ints:
     distinct, codes = compact((names.hash().to_numpy() >> 2).view(np.int64), 2**62)
     rows = np.empty(len(distinct), np.int64)
     rows[codes] = np.arange(len(names))
-    return names.gather(rows).rank("ordinal").cast(pl.Int64).to_numpy()[codes]
+    return (names.gather(rows).rank("ordinal").cast(pl.Int64) - 1).to_numpy()[codes]
 
 
 def _require_no_overflow(table: Table) -> None:
