@@ -131,6 +131,14 @@ def test_a_damaged_file_is_refused_by_name_or_read_whole(cliff, tmp_path):
     assert all("run.npz" in refusal for refusal in refusals)
 
 
+def test_an_array_whose_name_is_damaged_is_missed(cliff, tmp_path):
+    path = tmp_path / "run.npz"
+    ql.train(cliff, steps=50).save(path)
+    path.write_bytes(b"rum.q.npy".join(path.read_bytes().rsplit(b"run.q.npy", 1)))
+    with pytest.raises(ql.QlearnError, match=r"run\.npz is damaged.*run\.q"):
+        ql.train(cliff, resume=path, steps=99)
+
+
 def test_a_newer_file_is_refused(cliff, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(archive, "FORMAT_VERSION", 99)

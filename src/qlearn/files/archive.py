@@ -37,10 +37,14 @@ class Section:
 
 def write(path: PathLike, sections: dict[str, Section]) -> None:
     facts = {name: section.facts for name, section in sections.items()}
-    header = json.dumps({"format": "qlearn", "version": FORMAT_VERSION, "sections": facts})
-    arrays = {"header": np.frombuffer(header.encode(), np.uint8)}
-    for name, section in sections.items():
-        arrays |= {f"{name}.{key}": array for key, array in section.arrays.items()}
+    arrays = {
+        f"{name}.{key}": array
+        for name, section in sections.items()
+        for key, array in section.arrays.items()
+    }
+    # The zip's own list of names has no checksum, so an array could go missing unnoticed.
+    header = {"format": "qlearn", "version": FORMAT_VERSION, "sections": facts, "arrays": [*arrays]}
+    arrays = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
     # np.savez_compressed has no setting for the level, and its default is several times slower.
     with (
         replacing(path) as file,
@@ -102,8 +106,8 @@ def read(path: PathLike, wanted: Collection[str]) -> dict[str, Section]:
         header = json.loads(_array(zipped, "header.npy").tobytes())
         check_version(path, header)
         sections = {n: Section(facts) for n, facts in header["sections"].items() if n in wanted}
-        for member in zipped.namelist():
-            name, _, key = member.removesuffix(".npy").partition(".")
+        for member in header.get("arrays") or (x.removesuffix(".npy") for x in zipped.namelist()):
+            name, _, key = member.partition(".")
             if name in sections:
-                sections[name].arrays[key] = _array(zipped, member)
+                sections[name].arrays[key] = _array(zipped, f"{member}.npy")
         return sections
