@@ -65,7 +65,8 @@ def blaming(path: PathLike) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise QlearnError(f"Cannot read {path}: {error.strerror}.") from error
     except (*_BROKEN_BYTES, *_WRONG_CONTENTS, MemoryError) as error:
-        raise QlearnError(f"{path} is damaged, or was not saved by qlearn ({error}).") from error
+        cause = str(error)[:200]  # it may quote the damaged bytes
+        raise QlearnError(f"{path} is damaged, or was not saved by qlearn ({cause}).") from error
 
 
 def require(holds: object, complaint: str) -> None:
