@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import pty
@@ -123,6 +124,15 @@ def test_a_log_to_actions_for_new_cases(qlearn):
 def test_bad_input_gets_one_message(qlearn, line, message):
     (said,) = qlearn(line, status=2).splitlines()
     assert message in said
+
+
+def test_output_in_an_ascii_locale(qlearn, monkeypatch):
+    Path("cases.csv").write_text("name,state\nZoë,A2\n", "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    qlearn("solve cliff --out p.npz")
+    qlearn("act p.npz cases.csv")
+    assert rb"\u2192" in written.getvalue()
+    assert written.getvalue().decode().endswith("name,state,action\nZoë,A2,right\n")
 
 
 def test_help_imports_nothing_heavy():

@@ -1,5 +1,6 @@
 """The `qlearn` command: parse options, call one verb, print."""
 
+import io
 import os
 import sys
 import sysconfig
@@ -47,6 +48,8 @@ def _drop_unwritable_output() -> None:
 def main(arguments: list[str] | None = None) -> None:
     from qlearn.cli.commands import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks arrows gets escapes
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _say  # type: ignore[assignment]

@@ -77,7 +77,7 @@ class _Request:
             by_name = {str(name): value for name, value in values.items()}
             output.show_json({"state": state, "action": action, "values": by_name})
         else:
-            output.show(text.label(action))
+            print(text.label(action))
 
     def answer_cases(self, path: Path, decimal: str | None, out: Path | None) -> None:
         from qlearn.policies.cases import Cases  # Polars is slow to import

@@ -64,7 +64,7 @@ def explain(
     if json:
         output.show_json({"out": str(out), "record": page.record})
     else:
-        output.show(page)
+        print(page)
 
 
 def _serve(

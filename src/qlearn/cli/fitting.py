@@ -86,4 +86,4 @@ def fit(
             output.attributes(result, names) | {"policy": output.policy_as_json(result.policy)}
         )
     else:
-        output.show(result)
+        print(result)

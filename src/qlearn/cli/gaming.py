@@ -35,5 +35,5 @@ def show(run: Any, out: Path | None, json: bool) -> int:
         saved = (
             "" if out is None else f"Saved each learner's policy, as in {run.path_for(out, 0)}\n\n"
         )
-        output.show(f"{saved}{run}")
+        print(f"{saved}{run}")
     return output.INTERRUPTED if run.stopped == "interrupted" else 0

@@ -12,8 +12,8 @@ def list_problems(json: opt.Json = False) -> None:
         output.show_json({"problems": described})
         return
     for name, description in described.items():
-        output.show(f"{name:20}{description}")
-    output.show(
+        print(f"{name:20}{description}")
+    print(
         "\nAlso: any Gymnasium id with discrete actions (Taxi-v4, FrozenLake-v1, CartPole-v1),"
         "\na grid map, a model table, or FILE.py:NAME."
     )

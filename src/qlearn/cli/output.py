@@ -69,12 +69,6 @@ def policy_as_json(policy: Any) -> dict[str, Any]:
     return found
 
 
-def show(text: object) -> None:
-    """A console that lacks arrows gets escapes, not an error."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(str(text).encode(encoding, "backslashreplace").decode(encoding))
-
-
 def show_json(facts: dict[str, Any]) -> None:
     print(json.dumps(jsonable(facts)))
 
@@ -87,7 +81,7 @@ def save(result: Any, out: Path | None, quietly: bool) -> None:
     if out is not None:
         result.save(out)
         if not quietly:
-            show(f"Saved to {out}\n")
+            print(f"Saved to {out}\n")
 
 
 def weights_of(result: Any) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def solve(
             }
         )
     else:
-        output.show(solution)
+        print(solution)
 
 
 def evaluate(
@@ -68,4 +68,4 @@ def evaluate(
         names = "value score interval exact episodes end_chance baseline_value gain gain_interval"
         output.show_json({"gamma": loaded.gamma} | output.attributes(result, names))
     else:
-        output.show(result)
+        print(result)

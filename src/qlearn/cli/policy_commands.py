@@ -55,7 +55,7 @@ def search(
             {"gamma": loaded.gamma} | output.attributes(found, names) | output.weights_of(found)
         )
     elif not interrupted:
-        output.show(found)
+        print(found)
     raise typer.Exit(output.INTERRUPTED if interrupted else 0)
 
 
@@ -81,7 +81,7 @@ def record(
     )
     budget = {"steps": parsing.literal(steps), "episodes": parsing.literal(episodes)}
     log = ql.record(loaded, acting, **budget, epsilon=epsilon, seed=seed, out=out)
-    output.show(f"Saved {len(log):,} rows to {out}")
+    print(f"Saved {len(log):,} rows to {out}")
 
 
 def play(

@@ -102,7 +102,7 @@ def sweep(
                 store=store,
             )
         if not json:
-            output.show(study.report(by))
+            print(study.report(by))
         if not study.complete:
             _end_interrupted(store, [path for path in (out, curves, plot) if path])
         for path, what in ((out, "table"), (curves, "curves")):
@@ -115,7 +115,7 @@ def sweep(
     if json:
         output.show_json({"gamma": loaded.gamma} | _facts(study, leader))
     elif leader:
-        output.show(f"\n{leader}")
+        print(f"\n{leader}")
 
 
 def _check_outputs(problem: str, tables: list[Path], plot: Path | None) -> None:
@@ -229,7 +229,7 @@ def reproduce(
         if json:
             output.show_json({"experiments": experiments.EXPERIMENTS})
         else:
-            output.show("\n".join(f"{x:20}{about}" for x, about in experiments.EXPERIMENTS.items()))
+            print("\n".join(f"{x:20}{about}" for x, about in experiments.EXPERIMENTS.items()))
         return
     from qlearn.files import figures
     from qlearn.reproduce.findings import report
@@ -247,4 +247,4 @@ def reproduce(
             | {x.key: x.ours for x in findings if x.key}
         )
     else:
-        output.show(f"{report(experiments.EXPERIMENTS[name], findings)}\n\nDrawn in {out}")
+        print(f"{report(experiments.EXPERIMENTS[name], findings)}\n\nDrawn in {out}")

@@ -80,5 +80,5 @@ def train(
             {"gamma": loaded.gamma} | output.attributes(run, names) | output.weights_of(run)
         )
     elif not interrupted:
-        output.show(run)
+        print(run)
     raise typer.Exit(output.INTERRUPTED if interrupted else 0)

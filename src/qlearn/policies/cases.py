@@ -132,4 +132,7 @@ class Cases:
             return
         write_frame_as_csv(buffer := io.BytesIO(), cells, header)
         lines = buffer.getvalue().decode().removesuffix("\r\n").split("\r\n")
-        print("\n".join(map(text.label, lines) if sys.stdout.isatty() else lines))
+        if sys.stdout.isatty():
+            print("\n".join(map(text.label, lines)))
+        else:  # as in a file, whatever the locale
+            sys.stdout.buffer.write("\n".join([*lines, ""]).encode())
