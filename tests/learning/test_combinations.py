@@ -1,7 +1,8 @@
 """Every combination of target, double, replay, trace, value store and kind of problem learns the
 exact values of one small problem, or is refused with the reason.
 
-The whole product compiles hundreds of loops, so it runs only with `pytest --exhaustive`.
+The whole product compiles hundreds of loops, so it runs only with `pytest --exhaustive`. A process
+keeps every loop in memory, so take a slice at a time, such as `-k "dyna and model"`.
 """
 
 import functools
