@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from qlearn.offline.fitting import fit as fit
     from qlearn.offline.recording import record as record
     from qlearn.offline.result import Fit as Fit
+    from qlearn.planning.evaluating import evaluate as evaluate
     from qlearn.planning.evaluation import Evaluation as Evaluation
-    from qlearn.planning.evaluation import evaluate as evaluate
     from qlearn.planning.solution import Solution as Solution
     from qlearn.planning.solution import solve as solve
     from qlearn.playing import play as play
@@ -79,7 +79,8 @@ _EXPORTS = {
     "searching.reinforce": ["Reinforce"],
     "searching.search": ["search"],
     "offline.result": ["Fit"],
-    "planning.evaluation": ["Evaluation", "evaluate"],
+    "planning.evaluating": ["evaluate"],
+    "planning.evaluation": ["Evaluation"],
     "planning.solution": ["Solution", "solve"],
     "policies.policy": ["Policy"],
     "problems.mdp": ["MDP"],

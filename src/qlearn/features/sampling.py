@@ -14,9 +14,10 @@ from qlearn.features.own import Features
 from qlearn.problems.labels import Labels, plain
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
-from qlearn.problems.samplers import Sampler, StateIndex
+from qlearn.problems.samplers import Sampler
 from qlearn.problems.simulation import FAILED_STEP, TRIAL_FAILED, SimulatorStepper, adapter_of
 from qlearn.problems.simulator import Simulator
+from qlearn.problems.state_index import StateIndex
 from qlearn.problems.steppers import kept
 from qlearn.usercode.arithmetic import NotCompilableError
 from qlearn.usercode.describer import Describer, OwnFeatures, describer_for, places_of

@@ -27,7 +27,8 @@ from qlearn.policies.weighted import WeightedValues
 from qlearn.problems.digests import digest
 from qlearn.problems.labels import Labels
 from qlearn.problems.problem import Problem
-from qlearn.problems.samplers import Sampler, StateIndex
+from qlearn.problems.samplers import Sampler
+from qlearn.problems.state_index import StateIndex
 
 Keeping = Basis | Sharing | None
 """Weights on features, a table whose pairs share values, or a plain table."""

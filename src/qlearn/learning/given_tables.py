@@ -15,7 +15,7 @@ from qlearn.policies.value_table import UNKNOWN, shares_of
 from qlearn.policies.weighted import WeightedValues
 from qlearn.policies.weights import NamedWeights
 from qlearn.problems.labels import MISSING, Labels
-from qlearn.problems.samplers import StateIndex
+from qlearn.problems.state_index import StateIndex
 
 
 def frozen(name: str, given: Any, *, or_list: bool = False) -> Floats:

@@ -26,7 +26,7 @@ from qlearn.policies.policy import Policy
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import DEFAULT_GAMMA, Problem
-from qlearn.problems.samplers import StateIndex, legal_from_mask
+from qlearn.problems.state_index import StateIndex, legal_from_mask
 from qlearn.views import text
 
 _NOWHERE = -1

@@ -8,7 +8,7 @@ from qlearn.engine.outlook import ILLEGAL
 from qlearn.errors import QlearnError
 from qlearn.features.basis import Basis
 from qlearn.problems.labels import Label, Labels, plain
-from qlearn.problems.samplers import StateIndex, legal_from_mask
+from qlearn.problems.state_index import StateIndex, legal_from_mask
 
 _SPARE = 2
 """Slots for states that are only acted in. They take turns, as the store remembers the last."""

@@ -95,7 +95,7 @@ class Run(RunPlots):
     @functools.cached_property
     def evaluation(self) -> "Evaluation":
         """The greedy policy's value: exact with a model, else from fresh episodes."""
-        from qlearn.planning.evaluation import evaluate, sample
+        from qlearn.planning.evaluating import evaluate, sample
         from qlearn.planning.sampled import DEFAULT_STEPS, Plan
 
         if (

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from qlearn import checks
-from qlearn.engine import counted_model, credit, dyna, guides, pathfinder, replay, table
+from qlearn.engine import counted_model, credit, dyna, guides, pathfinder, table
 from qlearn.engine.arrays import Bools, Floats, Ints, Records
 from qlearn.engine.episodes import POSITION, SPARE_ROWS, Life
 from qlearn.engine.exploration import EpsilonGreedy, Softmax
-from qlearn.engine.heap import Heap
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import AGENT, Stream, stream
 from qlearn.engine.rule import CLOCK, Rule
@@ -24,14 +23,14 @@ from qlearn.engine.store import Store
 from qlearn.errors import DivergenceError, QlearnError
 from qlearn.learning import given_tables, schedules
 from qlearn.learning.agents import Agent
-from qlearn.learning.memories import Dyna, Replay
+from qlearn.learning.memory_parts import memory_part
 from qlearn.policies.policy import Policy
 from qlearn.policies.shared_values import SharedValues
 from qlearn.problems.labels import Labels
-from qlearn.problems.samplers import StateIndex
+from qlearn.problems.state_index import StateIndex
 
 NEVER = 2**62
-_FIRST_LENGTH, _BATCH = 1024, 128
+_FIRST_EPISODES = 1024
 # While a scout explores, an on-policy agent can turn greedy fast, and so learn the optimum's
 # values.
 _SCOUTED_EPSILON = schedules.PerVisit(1, scale=20)
@@ -275,9 +274,9 @@ class Workspace:
             clock,
             self.array("state_visits", states, np.int64),
         )
-        memory = self._memory(states)
+        memory = memory_part(agent.memory, self.array, states, len(self.actions))
         mind = Mind(rule, self._credit(states), memory, self._guide(states, memory))
-        returns = self.array("returns", _FIRST_LENGTH)
+        returns = self.array("returns", _FIRST_EPISODES)
         return Life(
             mind,
             self.array("position", 1, POSITION),
@@ -312,42 +311,6 @@ class Workspace:
         return credit.Traces(
             agent.trace, agent.accumulate, entries, self.array("live", 1, np.int64)
         )
-
-    def _memory(self, states: int) -> Memory:
-        memory, pairs = self.agent.memory, states * len(self.actions)
-        if memory is None:
-            return replay.NoMemory()
-        if isinstance(memory, Replay):
-            steps = self.array("buffer", memory.capacity, replay.STORED_STEP)
-            return replay.Buffer(memory.updates, steps, self.array("stored", 1, np.int64))
-        outcomes = self.array("outcomes", _FIRST_LENGTH, counted_model.OUTCOME)
-        model = counted_model.CountedModel(
-            len(self.actions),
-            outcomes,
-            self.array("first_of_pair", pairs, np.int32),
-            self.array("first_into_state", states, np.int32),
-            self.array("pair_counts", pairs, np.int64),
-            self.array("tried_pairs", pairs, np.int64),
-            self.array("model_size", 1, counted_model.MODEL_SIZE),
-            np.zeros(2 << len(outcomes).bit_length(), np.int32),
-        )
-        counted_model.fill_buckets(model)
-        if memory.updates == 0:
-            batch = replay.Buffer(
-                0,
-                self.array("batch", _BATCH, replay.STORED_STEP),
-                self.array("batched", 1, np.int64),
-            )
-            return dyna.Counter(model, batch, np.zeros(len(batch.steps), np.int64))
-        if isinstance(memory, Dyna):
-            return dyna.Dyna(memory.updates, model)
-        queue = Heap(
-            self.array("queued_pairs", pairs + 1, np.int64),
-            self.array("priorities", pairs + 1),
-            self.array("queue_places", pairs, np.int64),
-            self.array("queue_size", 1, np.int64),
-        )
-        return dyna.Sweeper(memory.updates, memory.threshold, model, queue)
 
     def _guide(self, states: int, memory: Memory) -> Guide:
         guide: guides.OwnPolicy | guides.Scout = guides.OwnPolicy()

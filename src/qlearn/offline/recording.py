@@ -15,15 +15,16 @@ from qlearn.engine.rollouts import Course
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike
 from qlearn.files.outputs import check_table_path, write_table
+from qlearn.learning.workspace import NEVER
 from qlearn.planning.deciders import Decider, as_decider, seeded, warn_of_guess
 from qlearn.planning.players import CHUNK, LabelPlayer, blank_episodes
 from qlearn.problems.labels import Label, flattened, part_names, plain
 from qlearn.problems.problem import Problem, require_problem
-from qlearn.problems.samplers import StateIndex
+from qlearn.problems.state_index import StateIndex
 from qlearn.views.progress import ProgressBar
 
 MAX_CELLS = 50_000_000
-_LONGEST_EPISODE, _NEVER = 1_000_000, 2**62
+_LONGEST_EPISODE = 1_000_000
 _OWN_COLUMNS = "episode", "action", "reward", "terminated", "truncated", "time", "done"
 
 
@@ -67,7 +68,7 @@ def record(
 class _RecordingPlayer(LabelPlayer):
     def __init__(self, problem: Problem, decider: Decider | None, seed: int) -> None:
         super().__init__(problem, decider)
-        self.sampler.index.max_states = _NEVER  # the limit on cells takes its place
+        self.sampler.index.max_states = NEVER  # the limit on cells takes its place
         self._rows, self.tally = np.zeros(CHUNK, ROW), np.zeros(1, TALLY)
         self._seed, self._guessing = seed, stream(seed, AGENT)
 
@@ -77,9 +78,9 @@ class _RecordingPlayer(LabelPlayer):
     def chunks(self, epsilon: float, steps: int | None, episodes: int | None) -> Iterator[Records]:
         seeds = np.random.default_rng([self._seed, WORLD])
         exploring = stream(self._seed, EVALUATION)
-        longest, steps_left = self._problem.max_steps or _NEVER, steps or _NEVER
-        for done in range(0, episodes or _NEVER, CHUNK):
-            batch, episode = blank_episodes(min(CHUNK, (episodes or _NEVER) - done)), 0
+        longest, steps_left = self._problem.max_steps or NEVER, steps or NEVER
+        for done in range(0, episodes or NEVER, CHUNK):
+            batch, episode = blank_episodes(min(CHUNK, (episodes or NEVER) - done)), 0
             course = Course(1.0, epsilon, 0, longest, seeds.integers(2**63, size=CHUNK), exploring)
             while episode < len(batch):
                 self.tally["rows"] = 0
@@ -106,7 +107,7 @@ def _gathered(
                 raise QlearnError(
                     f"A log of this problem holds at most {most:,} rows ({MAX_CELLS:,} cells)."
                 )
-            share = max(count / (steps or _NEVER), chunk["episode"][-1] / (episodes or _NEVER))
+            share = max(count / (steps or NEVER), chunk["episode"][-1] / (episodes or NEVER))
             bar.update(share, f"{count:,} steps")
     return np.concatenate(gathered)
 

@@ -12,7 +12,7 @@ from qlearn.offline.evidence import Evidence
 from qlearn.offline.logs import CUT_OFF, Log
 from qlearn.policies.value_table import first_best
 from qlearn.problems.labels import Labels
-from qlearn.problems.samplers import StateIndex
+from qlearn.problems.state_index import StateIndex
 
 DEFAULT_UPDATES = 50_000_000
 _STAGES = 100

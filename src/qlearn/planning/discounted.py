@@ -19,6 +19,7 @@ from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError
 from qlearn.planning.models import (
+    TINY,
     Backup,
     back_up,
     can_end,
@@ -31,7 +32,7 @@ from qlearn.planning.models import (
 
 _SOLVED_TO_ROUNDING = 50_000
 """With up to this many transitions, full precision costs next to nothing, and shows true ties."""
-_TINY, _FEW_STATES = 100, 1_000
+_FEW_STATES = 1_000
 _SLOW_CONTRACTION = 0.88
 _ROUGH, _CONVERGED, _SLOW = range(3)
 _MAX_ROUNDS = 100
@@ -62,7 +63,7 @@ class _Solver:
         self.tolerance = 0.0 if small else tolerance * min(1.0, self.reward_size)
 
     def solve(self) -> Optimum:
-        if self.states <= _TINY and self.tolerance == 0:  # one solve costs less than a few sweeps
+        if self.states <= TINY and self.tolerance == 0:  # one solve costs less than a few sweeps
             method, last = "policy iteration", self.back_up(np.zeros(self.states + 1))
         else:
             method, last = "modified policy iteration", self.modified_policy_iteration()

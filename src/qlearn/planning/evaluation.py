@@ -1,24 +1,15 @@
-"""`evaluate`: how good a policy is."""
+"""The result of `evaluate`, exact or sampled, and its report."""
 
 import abc
 
 import numpy as np
 
-from qlearn import checks
 from qlearn.engine.arrays import Floats
 from qlearn.errors import QlearnError
-from qlearn.planning.deciders import Decider, as_decider
 from qlearn.planning.exact import ExactValues
-from qlearn.planning.sampled import Ending, Plan, SampledValues, mean, mean_interval
-from qlearn.planning.solution import MAX_HORIZON
-from qlearn.policies.policy import Policy
-from qlearn.policies.value_table import ValueTable
-from qlearn.problems.mdp import MDP
-from qlearn.problems.problem import Problem, require_problem
-from qlearn.problems.turns import TurnBased
+from qlearn.planning.sampled import Ending, SampledValues, mean, mean_interval
+from qlearn.problems.problem import Problem
 from qlearn.views import text
-
-MAX_EPISODES = 50_000_000
 
 
 class Evaluation(abc.ABC):
@@ -88,7 +79,7 @@ class Evaluation(abc.ABC):
         return text.report(f"Evaluation on {self.problem!r}", facts + self.caveats())
 
 
-class _Exact(Evaluation):
+class ExactEvaluation(Evaluation):
     exact = True
 
     def __init__(self, own: ExactValues, baseline: ExactValues | None) -> None:
@@ -137,7 +128,7 @@ class _Exact(Evaluation):
         return facts
 
 
-class _Sampled(Evaluation):
+class SampledEvaluation(Evaluation):
     exact = False
     failure_past_limit: str | None = None
 
@@ -210,63 +201,3 @@ class _Sampled(Evaluation):
                 )
             )
         return facts
-
-
-def evaluate(
-    problem: Problem,
-    policy: Decider,
-    *,
-    epsilon: float = 0.0,
-    horizon: int | None = None,
-    baseline: Decider | None = None,
-    episodes: int | None = None,
-    seed: int = 0,
-    exact: bool = True,
-) -> Evaluation:
-    """A policy's value: exact where there is a model (unless `exact=False`), else sampled.
-
-    `policy` and `baseline` are a `Policy` or any function from a state to an action, and both take
-    a random action with chance `epsilon`. Sampled episodes give the two the same luck.
-    """
-    require_problem(problem)
-    epsilon, seed = checks.number("epsilon", epsilon, 0, 1), checks.seed(seed)
-    horizon = None if horizon is None else checks.whole("horizon", horizon, 1, MAX_HORIZON)
-    episodes = None if episodes is None else checks.whole("episodes", episodes, 1, MAX_EPISODES)
-    own = as_decider(policy, "policy", problem)
-    rival = None if baseline is None else as_decider(baseline, "baseline", problem)
-    if isinstance(problem, TurnBased):
-        from qlearn.planning.minimax import WorstCase
-
-        return WorstCase(problem, own, rival, epsilon, horizon)
-    if isinstance(problem, MDP) and checks.flag("exact", exact):
-        values = ExactValues(problem, own, epsilon, horizon)
-        return _Exact(
-            values, None if rival is None else ExactValues(problem, rival, epsilon, horizon)
-        )
-    return sample(problem, own, rival, Plan(epsilon, horizon, episodes, seed))
-
-
-def sample(problem: Problem, policy: Decider, baseline: Decider | None, plan: Plan) -> Evaluation:
-    for decider in (policy, baseline):
-        backing = decider.backing if isinstance(decider, Policy) else None
-        if plan.horizon and isinstance(backing, ValueTable) and backing.stage_choices is not None:
-            raise QlearnError(
-                "A policy that depends on the steps left can only be evaluated exactly."
-            )
-    try:
-        return _sample(problem, policy, baseline, plan)
-    except Exception as error:
-        if plan.horizon is not None or problem.max_steps is None:
-            raise
-        failure = type(error).__name__
-    # A value has no time limit, but a problem that counts its days may not work past its own.
-    limited = _sample(problem, policy, baseline, plan._replace(horizon=problem.max_steps))
-    limited.failure_past_limit = failure
-    return limited
-
-
-def _sample(problem: Problem, policy: Decider, baseline: Decider | None, plan: Plan) -> _Sampled:
-    own, paired = SampledValues(problem, policy, plan), None
-    if baseline is not None:
-        paired = SampledValues(problem, baseline, plan._replace(episodes=len(own.values)))
-    return _Sampled(problem, plan.horizon, own, paired)

@@ -17,10 +17,7 @@ from qlearn.engine.arrays import Floats
 from qlearn.engine.bellman import Model
 from qlearn.engine.threads import interruptibly
 from qlearn.errors import QlearnError
-from qlearn.planning.models import EPSILON, matrix_of
-
-_TINY = 100
-"""Up to here, solving the equations as a dense band takes less time than setting SciPy up."""
+from qlearn.planning.models import EPSILON, TINY, matrix_of
 
 _ALWAYS_FACTORISED = 300
 _NARROW = 12
@@ -58,7 +55,7 @@ class Equations:
 
     def values(self, chain: Model, gamma: float) -> Floats:
         """With gamma = 1, the chain must end from every state."""
-        if len(chain.terminal) <= _TINY or (gamma < 1 and is_narrow(chain)):
+        if len(chain.terminal) <= TINY or (gamma < 1 and is_narrow(chain)):
             return banded_values(chain, gamma)
         values, live = np.zeros(len(chain.terminal) + 1), np.flatnonzero(~chain.terminal)
         rewards = chain.rewards[live]

@@ -13,6 +13,9 @@ from qlearn.problems.mdp import MDP
 
 EPSILON = float(np.finfo(float).eps)
 
+TINY = 100
+"""Up to this many states, a chain's equations are solved as a dense band, in next to no time."""
+
 
 def model_of(problem: MDP) -> Model:
     rows = problem.transitions

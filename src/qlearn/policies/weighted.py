@@ -27,7 +27,7 @@ from qlearn.policies.weights import NamedWeights
 from qlearn.problems.labels import Label, Labels, flattened
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
-from qlearn.problems.samplers import legal_from_mask
+from qlearn.problems.state_index import legal_from_mask
 from qlearn.views import text
 
 _CASES_AT_ONCE = 2**22

@@ -11,7 +11,8 @@ from qlearn.errors import QlearnError
 from qlearn.problems.gym_spaces import bounds_of, leaves_of, list_space, observation_of, span
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.problem import Problem
-from qlearn.problems.samplers import Sampler, StateIndex, legal_from_mask
+from qlearn.problems.samplers import Sampler
+from qlearn.problems.state_index import StateIndex, legal_from_mask
 from qlearn.problems.steppers import Stepper, kept
 
 Env = gymnasium.Env[Any, Any]

@@ -9,7 +9,7 @@ import numpy as np
 
 from qlearn.engine.arrays import Bools, Floats
 from qlearn.problems.environment import action_labels
-from qlearn.problems.samplers import legal_from_mask
+from qlearn.problems.state_index import legal_from_mask
 
 _FEWEST_STEPS, _STEPS_PER_PAIR = 20_000, 100
 _RESET_CHANCE = 0.002

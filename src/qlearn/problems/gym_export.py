@@ -12,9 +12,9 @@ from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import plain
 from qlearn.problems.problem import Problem
-from qlearn.problems.samplers import StateIndex
 from qlearn.problems.simulation import PythonWorld
 from qlearn.problems.simulator import Simulator
+from qlearn.problems.state_index import StateIndex
 from qlearn.problems.steppers import legal_now
 
 _BOUND = 2**62

@@ -14,7 +14,7 @@ from qlearn.problems.environment import Env, action_labels, layers
 from qlearn.problems.gym_audit import Audit
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
-from qlearn.problems.samplers import legal_from_mask
+from qlearn.problems.state_index import legal_from_mask
 from qlearn.problems.transitions import Transitions
 from qlearn.views.grid import Layout
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from qlearn.engine.simulation import SimulatorWorld, renumber
 from qlearn.problems.labels import Label, Labels
-from qlearn.problems.samplers import StateIndex
+from qlearn.problems.state_index import StateIndex
 from qlearn.usercode.adapter import Adapter
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from qlearn.engine.simulation import GENERATOR_WORDS, Caller
 from qlearn.errors import QlearnError
 from qlearn.problems.labels import Label, plain
 from qlearn.problems.packed_index import PackedIndex
-from qlearn.problems.samplers import Sampler, StateIndex
+from qlearn.problems.samplers import Sampler
+from qlearn.problems.state_index import StateIndex
 from qlearn.problems.steppers import Stepper, kept
 from qlearn.usercode.adapter import Adapter, adapt
 from qlearn.usercode.arithmetic import NotCompilableError
@@ -95,6 +96,8 @@ def _bad_result(result: Any) -> QlearnError:
 
 
 class PythonWorld:
+    """It calls `step` itself, as a call through a stepper would slow a quick simulator down."""
+
     def __init__(self, problem: "Simulator", index: StateIndex, randomness: Randomness) -> None:
         self.problem, self.index, self.randomness = problem, index, randomness
         self._step, self._actions = problem.step, tuple(problem.actions)

@@ -13,8 +13,9 @@ from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.problems.labels import Label, Labels
 from qlearn.problems.problem import Problem, checked_bounds, optional_function
-from qlearn.problems.samplers import MAX_MET_STATES, Sampler
+from qlearn.problems.samplers import Sampler
 from qlearn.problems.shapes import shaped_like
+from qlearn.problems.state_index import MAX_MET_STATES
 
 if TYPE_CHECKING:
     from qlearn.features.kinds import FeatureSet

@@ -7,7 +7,8 @@ import numpy as np
 
 from qlearn.engine.arrays import Floats
 from qlearn.files.atomic import PathLike
-from qlearn.planning.evaluation import Evaluation, evaluate, sample
+from qlearn.planning.evaluating import evaluate, sample
+from qlearn.planning.evaluation import Evaluation
 from qlearn.planning.sampled import DEFAULT_STEPS, Plan, mean_interval
 from qlearn.policies.policy import Policy
 from qlearn.problems.mdp import MDP
