@@ -232,3 +232,13 @@ def test_named_episodes_are_taken_in_the_order_of_their_names():
         for episodes in (numbers, [f"C{number:03}" for number in numbers])
     )
     assert (named.value, named.interval) == (numbered.value, numbered.interval)
+
+
+@pytest.mark.parametrize("late", ["7", "007", "+7", "-7", "7.5", "7x", "3000000000"])
+def test_a_late_cell_among_many_whole_numbers_keeps_its_meaning(tmp_path, late):
+    cells = [*map(str, range(300)), late]
+    rows = [f"{cell},go,1,,true" for cell in cells * 2]
+    (path := tmp_path / "log.csv").write_text(
+        "\n".join(["state,action,reward,next_state,terminated", *rows])
+    )
+    assert sorted(map(str, ql.fit(path, gamma=0.9).policy.table.states)) == sorted(set(cells))

@@ -18,7 +18,7 @@ from qlearn.files import cells
 from qlearn.files.tables import OVERFLOW, Table
 
 BLANK = -1
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS, _NOT_A_COUNT = 200, -1
 
 
 class Kind(enum.Enum):
@@ -53,6 +53,12 @@ def _require_no_overflow(table: Table) -> None:
         )
 
 
+def _as_counts(texts: pl.Expr) -> pl.Expr:
+    """Whole numbers that are written in the one plain way: no sign, padding or leading 0."""
+    plain = pl.when((texts >= "1") | (texts == "0")).then(texts).cast(pl.Int32, strict=False)
+    return pl.when(texts.is_not_null()).then(plain.fill_null(_NOT_A_COUNT))
+
+
 class _Part:
     """One table's share. Text is converted while it streams past, so that it is never all held."""
 
@@ -76,7 +82,10 @@ class _Part:
         if OVERFLOW in table.schema and frame[OVERFLOW].any():
             _require_no_overflow(table)
         self.series = {
-            key: self._carefully(frame[key], kinds[key], column) for key, column in columns.items()
+            key: self._as_categories(frame[key], column, categories)
+            if kinds[key] == Kind.LABEL
+            else self._carefully(frame[key], kinds[key], column)
+            for key, column in columns.items()
         }
         self.rows: Ints | None = None
         """The rows that were kept, if any were empty."""
@@ -90,6 +99,10 @@ class _Part:
         if sample.dtype.is_float():
             column = column.fill_nan(None)
         if kind == Kind.LABEL:
+            counts = _as_counts(column.cast(pl.String))
+            many = sample.n_unique() > _SAMPLE_ROWS / 2 and not sample.dtype.is_float()
+            if many and sample.to_frame().select(counts.min()).item() != _NOT_A_COUNT:
+                return counts  # three times as fast as looking so many texts up
             return column.cast(pl.String).cast(pl.Categorical(categories))
         if sample.dtype.is_temporal() and kind != Kind.NUMBER:
             return (
@@ -115,9 +128,19 @@ class _Part:
             column = pl.when(~column.str.starts_with("0") | (column == "0")).then(column)
         return column.cast(target, strict=False)
 
-    def _carefully(self, series: pl.Series, kind: Kind, column: str) -> pl.Series:
-        if kind == Kind.LABEL:
+    def _as_categories(
+        self, series: pl.Series, column: str, categories: pl.Categories
+    ) -> pl.Series:
+        if series.dtype != pl.Int32:
             return series
+        if series.min() == _NOT_A_COUNT:
+            again = pl.col(column).cast(pl.String).cast(pl.Categorical(categories))
+            return self.table.collect(self.table.frame.select(again)).to_series()
+        distinct, places = compact((series.cast(pl.Int64) + 1).fill_null(0).to_numpy())
+        counts = pl.Series(distinct - 1).replace(-1, None)
+        return counts.cast(pl.String).cast(pl.Categorical(categories)).gather(places)
+
+    def _carefully(self, series: pl.Series, kind: Kind, column: str) -> pl.Series:
         if series.dtype != pl.String:
             if series.null_count() == 0:
                 return series

@@ -61,6 +61,8 @@ class Simulator(Problem):
         self.after, self.draw = optional_function("after", after), optional_function("draw", draw)
         self.bounds, self.features = checked_bounds(bounds), features
         self.real_valued = bounds is not None
+        if isinstance(names, int | float):
+            raise QlearnError(f"names must be a list with a name for each number, not {names!r}.")
         self.state_columns = None if names is None else tuple(map(str, Labels.of(names, "name")))
         self.max_states = checks.whole("max_states", max_states, 1, 2**30)
         self.compile = checks.flag("compile", compile)

@@ -5,6 +5,8 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
+from qlearn import checks
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -14,7 +16,9 @@ _PATIENCE_SECONDS = 0.7
 class ProgressBar:
     def __init__(self, title: str, enabled: bool = True) -> None:
         self._title = title
-        self._enabled = enabled and sys.stderr is not None and sys.stderr.isatty()
+        self._enabled = (
+            checks.flag("progress", enabled) and sys.stderr is not None and sys.stderr.isatty()
+        )
         self._started = time.monotonic()
         self._display: Progress | None = None
 
