@@ -1,6 +1,6 @@
 """Every benchmark in turn, and then one table of each target beside what was measured.
 
-Usage: python benchmarks/targets.py [SCRIPT ...]     (all of them take about 40 minutes)
+Usage: python benchmarks/targets.py [SCRIPT ...]     (all of them take about 50 minutes)
 """
 
 import json
