@@ -5,7 +5,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numba
@@ -51,4 +51,6 @@ def interruptibly(
             future.set_exception(error)
 
     threading.Thread(target=call, name="qlearn", daemon=True).start()
+    while not future.done():  # once Polars is imported, Ctrl-C cannot end a wait that has no limit
+        wait([future], timeout=0.1)
     return future.result()
