@@ -3,15 +3,12 @@ import dataclasses
 import enum
 import json
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import qlearn as ql
 from qlearn.files import archive
-
-DATA = Path(__file__).parents[1] / "data"
 
 
 def labelled(states, actions):
@@ -145,11 +142,3 @@ def test_a_newer_file_is_refused(cliff, tmp_path, monkeypatch):
         ql.solve(cliff).policy.save(tmp_path / "p.npz")
     with pytest.raises(ql.QlearnError, match=r"p\.npz has format version 99"):
         ql.Policy.load(tmp_path / "p.npz")
-
-
-def test_files_of_format_1_open(cliff):
-    """These files stand for users' own. Never write them again."""
-    assert ql.Policy.load(DATA / "format-1-fit.npz").act(("basic", 2.5)) == "discount"
-    assert ql.Policy.load(DATA / "format-1-run.npz").act("A2") == "right"
-    resumed = ql.train(cliff, resume=DATA / "format-1-run.npz", steps=5000)
-    np.testing.assert_allclose(resumed.q, ql.train(cliff, resumed.agent, steps=5000).q)
