@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from qlearn.problems.problem import Problem
-from qlearn.usercode.modules import is_users
+from qlearn.usercode.modules import is_users, names_in
 
 _PLAIN = type(None), int, float, complex, str, bytes, range, np.generic, np.dtype
 _INCIDENTAL = np.random.Generator, np.random.RandomState, random.Random, logging.Logger
@@ -25,11 +25,6 @@ _CODE = types.FunctionType, property, staticmethod, classmethod, functools.cache
 
 def digest(*things: Any) -> str:
     return _Walk().digest(things)
-
-
-def _names_in(code: types.CodeType) -> set[str]:
-    inner = (_names_in(x) for x in code.co_consts if isinstance(x, types.CodeType))
-    return set(code.co_names).union(*inner)
 
 
 class _Walk:
@@ -84,7 +79,7 @@ def _function_parts(function: types.FunctionType) -> Iterator[Any]:
         yield function.__module__, function.__qualname__, used
         return
     yield function.__code__, function.__defaults__, function.__kwdefaults__
-    names = sorted(_names_in(function.__code__))
+    names = sorted(names_in(function.__code__))
     used += [function.__globals__[name] for name in names if name in function.__globals__]
     yield from used
     modules = [x for x in used if isinstance(x, types.ModuleType)]

@@ -5,7 +5,7 @@ import site
 import sys
 import sysconfig
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 
 @functools.cache
@@ -30,3 +30,9 @@ def users_modules() -> list[ModuleType]:
         for name, module in list(sys.modules.items())
         if type(module) is ModuleType and module.__name__ == name and is_users(name)
     ]
+
+
+def names_in(code: CodeType) -> set[str]:
+    """The globals and attributes that the code, or a function inside it, refers to."""
+    inner = (names_in(x) for x in code.co_consts if isinstance(x, CodeType))
+    return set(code.co_names).union(*inner)
