@@ -32,7 +32,7 @@ class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _LinkOnly(Compiler):  # type: ignore[misc]
+class LinkOnly(Compiler):  # type: ignore[misc]
     """For helpers, which only ever run inlined in a kernel. Numba would also optimise each on its
     own and turn it into machine code, which takes longer than all the rest."""
 
@@ -45,12 +45,8 @@ class _LinkOnly(Compiler):  # type: ignore[misc]
 
 # Reference counting makes the learning loop several times slower, so it is off (`_nrt`).
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_INLINE_OPTIONS = {
-    **_OPTIONS,
-    "forceinline": True,
-    "no_cfunc_wrapper": True,
-    "pipeline_class": _LinkOnly,
-}
+LINK_ONLY = {"forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
+_INLINE_OPTIONS = _OPTIONS | LINK_ONLY
 
 
 _PARTS_IN = "engine", "learning/methods"

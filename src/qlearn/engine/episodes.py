@@ -33,9 +33,6 @@ POSITION = np.dtype(
     align=True,
 )
 
-LARGEST_ERROR = 1e300
-"""Beyond this the values are about to overflow. Testing the error spares reading them again."""
-
 SPARE_ROWS = 4
 """A table that grows keeps this many rows free, for the states met before the next pause."""
 
@@ -101,7 +98,7 @@ class Life(NamedTuple):
         truncated |= now["length"] + 1 >= now["max_steps"]
         step = Transition(now["state"], now["action"], reward, next_state, terminated)
         old, target, _, action = self.absorb(step, truncated, NO_ACTION)
-        if not abs(target - old) < LARGEST_ERROR:
+        if self.mind.has_diverged(target - old, now["largest_reward"]):
             now["diverged"] = True
             return PAUSE
         pause = now["crowded"] or not self.mind.memory.has_room()

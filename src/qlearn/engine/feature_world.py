@@ -39,7 +39,6 @@ class FeatureWorld(NamedTuple):
     def move(self, request: int, action: int) -> tuple[int, bool]:
         state = wide(self.latest[0])
         following = state + 1 if state + 1 < self.slots else 0
-        self.caller.mark()
         result = self.caller.ask(request, action, self.words_of(state), self.words_of(following))
         if result != NO:
             return 0 if result == YES else FAILED, result == YES

@@ -25,6 +25,8 @@ class Pathfinder(NamedTuple):
     model: CountedModel
     marks: Records
     searches: Ints
+    confirming: Bools
+    """One flag: whether pairs are tried again although no outcome has varied."""
     fallback: OwnPolicy | Scout
 
     def lead(self, rule: Rule, state: int) -> int:
@@ -33,7 +35,7 @@ class Pathfinder(NamedTuple):
             action = self.toward_untried(rule, state)
         if action != NO_ACTION:
             return action
-        if self.model.size[0]["noisy"]:
+        if self.model.size[0]["noisy"] or self.confirming[0]:
             return self.fallback.lead(rule, state)
         # Where nothing has ever varied, trying a pair again is unlikely to teach anything.
         return EpsilonGreedy(_EPSILON_WITHOUT_NOISE).choose(rule.values.look(state), rule.rng)

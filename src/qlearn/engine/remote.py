@@ -41,6 +41,8 @@ def _absorb(
     step = Transition(state, action, reward, next_state, terminated)
     old, target, new, next_action = life.absorb(step, truncated, next_action)
     now = life.position[0]
+    if life.mind.has_diverged(target - old, now["largest_reward"]):
+        now["diverged"] = now["crowded"] = True
     full = life.mind.rule.clock[0]["episodes"] >= len(life.returns)
     return old, target, new, next_action, full or now["crowded"] or not life.mind.memory.has_room()
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from qlearn.engine.arrays import Floats, Ints, Records, at, wide
 from qlearn.engine.compiler import kernel, part
-from qlearn.engine.episodes import LARGEST_ERROR
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import Stream
 from qlearn.engine.rule import Transition
@@ -42,7 +41,7 @@ class Learning(NamedTuple):
         now = self.position[0]
         if self.mind.rule.target.needs_action():
             now["action"] = promised
-        if not abs(target - old) < LARGEST_ERROR:
+        if self.mind.has_diverged(target - old, now["largest_reward"]):
             now["diverged"] = True
         flags = self.note_greedy(step.state)
         for state in range(len(self.greedy) * self.spreads):

@@ -7,7 +7,6 @@ reads and writes a state as a row of 64-bit words, and reports a failure by its 
 from typing import NamedTuple
 
 import numpy as np
-from numba.core import types
 from numpy.typing import NDArray
 
 from qlearn.engine.addresses import address_in, call_at
@@ -23,9 +22,6 @@ RAISED, NO, YES = range(3)
 GENERATOR_WORDS = 5
 """NumPy's SFC64 keeps four words of state, and one for a spare half of a number."""
 
-SIGNATURE = types.int64(*[types.int64] * 6)
-"""The request, the action, and the addresses of the state, next state, reward and generator."""
-
 
 @inline
 def reseed_generator(words: NDArray[np.uint64], seed: int) -> None:
@@ -38,22 +34,17 @@ def reseed_generator(words: NDArray[np.uint64], seed: int) -> None:
 
 @part
 class Caller(NamedTuple):
-    """The simulator's function, and what it is given."""
+    """The simulator's function takes a request, an action, and the addresses of the state, the
+    next state, the reward and the generator."""
 
     function: int
     generator: int
     generator_words: NDArray[np.uint64]
-    words_before: NDArray[np.uint64]
-    """The generator before the latest step, so that Python can repeat one that failed."""
     reward: Floats
 
     def ask(self, request: int, action: int, row: int, new_row: int) -> int:
         reward = address_in(self.reward, 0)
         return int(call_at(self.function, (request, action, row, new_row, reward, self.generator)))
-
-    def mark(self) -> None:
-        for place in range(GENERATOR_WORDS):
-            self.words_before[place] = self.generator_words[place]
 
     def reseed(self, seed: int) -> None:
         reseed_generator(self.generator_words, seed)
@@ -81,11 +72,9 @@ class SimulatorWorld(NamedTuple):
         self.caller.reseed(seed)
 
     def reset(self) -> int:
-        self.caller.mark()
         return FAILED if self.request(RESET, 0, 0) == RAISED else self.number_new_row()
 
     def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
-        self.caller.mark()
         result = self.request(STEP, state, action)
         next_state = self.number_new_row() if result == NO else FAILED if result == RAISED else 0
         return next_state, self.caller.reward[0], result == YES, False

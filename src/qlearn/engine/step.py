@@ -6,6 +6,7 @@ from qlearn.engine.arrays import Bools
 from qlearn.engine.compiler import part
 from qlearn.engine.credit import Credit
 from qlearn.engine.dyna import Counter, Dyna, Sweeper
+from qlearn.engine.error_limits import OverflowLimit, RewardLimit
 from qlearn.engine.guides import OwnPolicy, Scout
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.pathfinder import Pathfinder
@@ -24,6 +25,7 @@ class Mind(NamedTuple):
     credit: Credit
     memory: Memory
     guide: Guide
+    error_limit: OverflowLimit | RewardLimit
 
     def act(self, state: int) -> int:
         return self.guide.lead(self.rule, state)
@@ -47,6 +49,9 @@ class Mind(NamedTuple):
 
         self.memory.rehearse(rule, step)  # replay and planning
         return old, target, new, NO_ACTION if self.guide.overrules() else next_action
+
+    def has_diverged(self, error: float, largest_reward: float) -> bool:
+        return self.error_limit.is_exceeded(error, largest_reward, self.rule.clock[0]["steps"])
 
     def end_episode(self) -> None:
         self.credit.cut()

@@ -84,11 +84,9 @@ class Watcher(trainer.Trainer):
     def stand(self) -> int:
         """The state that the next step leaves from. Between episodes, this begins the next."""
         if self.workspace.position["action"] == NO_ACTION:
-            state = RemoteWorld(self.sampler.world).reset() if self.sampler.compiled else FAILED
-            if state == FAILED:
-                if self.sampler.compiled:
-                    self.sampler.recover(None)
-                state = self.sampler.world.reset()
+            world = self.sampler.world
+            state = (RemoteWorld(world) if self.sampler.compiled else world).reset()
+            self.sampler.note_compiled(0, state != FAILED)
             Remote(self._watched_life()).begin(state)
         return int(self.workspace.position["state"])
 

@@ -53,7 +53,7 @@ def _tiles_for(numbers: int) -> FeatureSet:
 def _holds_floats(problem: Simulator) -> bool:
     """Without taking a step in Python, as functions that do not compile may have side effects."""
     from qlearn.problems.simulation import adapter_of
-    from qlearn.usercode.arithmetic import NotCompilableError
+    from qlearn.usercode.refusals import NotCompilableError
 
     with contextlib.suppress(NotCompilableError):
         if (adapter := adapter_of(problem)) is not None:

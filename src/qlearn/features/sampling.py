@@ -1,29 +1,24 @@
 """Episodes whose states are slots of encoded features: compiled if the user's code allows."""
 
-import weakref
 from typing import Any
 
 import numpy as np
 
-from qlearn.engine.episodes import FAILED
 from qlearn.engine.feature_world import FeatureWorld
-from qlearn.engine.remote import RemoteWorld
 from qlearn.engine.rows import FeatureRows
 from qlearn.features.basis import Basis
+from qlearn.features.comparison import FeatureComparison
 from qlearn.features.own import Features
 from qlearn.problems.labels import Labels, plain
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler
-from qlearn.problems.simulation import FAILED_STEP, TRIAL_FAILED, SimulatorStepper, adapter_of
+from qlearn.problems.simulation import SimulatorStepper, adapter_of
 from qlearn.problems.simulator import Simulator
 from qlearn.problems.state_index import StateIndex
 from qlearn.problems.steppers import kept
-from qlearn.usercode.arithmetic import NotCompilableError
-from qlearn.usercode.describer import Describer, OwnFeatures, describer_for, places_of
-
-_COMPARED_STEPS = 50
-_agreement: weakref.WeakKeyDictionary[Describer, bool] = weakref.WeakKeyDictionary()
+from qlearn.usercode.describer import OwnFeatures, describer_for, places_of
+from qlearn.usercode.refusals import NotCompilableError
 
 
 def encoded_sampler(basis: Basis, seed: int, slots: int = 2) -> tuple[Sampler, FeatureRows]:
@@ -51,17 +46,9 @@ class RingSampler(Sampler):
         self._world: FeatureWorld | None = None
 
     def compile(self, problem: Simulator) -> None:
-        if (describer := self._build_world(problem)) is None:
-            return
-        if describer not in _agreement:
-            _agreement[describer] = _agrees(problem, self.sheet.basis)
-        if not _agreement[describer]:
-            self._world = None
-            raise NotCompilableError(TRIAL_FAILED)
-
-    def _build_world(self, problem: Simulator) -> Describer | None:
+        """Raises NotCompilableError."""
         if (adapter := adapter_of(problem)) is None:
-            return None
+            return
         sheet, basis, own = self.sheet, self.sheet.basis, []
         for kind, first in sheet.computed:
             if not isinstance(kind, Features):
@@ -74,21 +61,25 @@ class RingSampler(Sampler):
             )
         after = problem.after if basis.afterstates else None
         describer = describer_for(
-            adapter.shape, problem.actions, problem.legal, after, own, sheet.dimensions
+            adapter, problem.actions, problem.legal, after, own, sheet.dimensions
         )
+        words, latest = np.zeros((2, len(adapter.shape.kinds())), np.int64), np.zeros(1, np.int64)
+        # It also keeps the compiled code alive: the world holds only addresses.
+        self._comparison = FeatureComparison(
+            problem, adapter, describer, basis, lambda: words[latest % 2]
+        )
+        self._comparison.require_first_trial()
         assert isinstance(self._stepper, SimulatorStepper)
-        self._shape, self._randomness = adapter.shape, self._stepper.randomness
-        self._code = adapter, describer  # the world holds only their addresses
+        self._shape = adapter.shape
         self._world = FeatureWorld(
-            self._randomness.caller(adapter),
+            self._stepper.randomness.caller(adapter.address),
             describer.address,
             places_of(sheet.encoder),
             sheet.encoder,
-            np.zeros(2 * len(adapter.shape.kinds()), np.int64),
-            np.zeros(1, np.int64),
+            words.ravel(),
+            latest,
             self._slots,
         )
-        return describer
 
     @property
     def compiled(self) -> bool:
@@ -122,17 +113,13 @@ class RingSampler(Sampler):
         words = self._world.words.reshape(2, 1, -1)[self._world.latest[0] % 2]
         return self._problem.as_given(self._shape.labels(words)[0])
 
-    def in_python(self, state: int | None) -> "RingSampler":
+    def in_python(self) -> "RingSampler":
         if self._world is not None:
-            self._stepper.state = None if state is None else self.as_given(state)
             self._latest, self._world = int(self._world.latest[0]), None
         return self
 
-    def recover(self, state: int | None) -> None:
-        assert isinstance(self._problem, Simulator)
-        self._randomness.rewind()
-        self.in_python(state)
-        self._problem.explain_slowness(FAILED_STEP)
+    def comparison(self) -> FeatureComparison | None:
+        return self._comparison if self.compiled else None
 
     def snapshot(self) -> Any:
         latest = self._latest if self._world is None else int(self._world.latest[0])
@@ -151,43 +138,6 @@ class RingSampler(Sampler):
             if (words := self._shape.rows([plain(given)])) is not None:
                 self._world.words.reshape(2, -1)[self._latest % 2] = words[0]
                 return True
-            self.in_python(None)
+            self.in_python()
         self._stepper.state = given
         return self._problem.can_rebuild(given)
-
-
-def _agrees(problem: Simulator, basis: Basis) -> bool:
-    """A last net for differences that no guard foresaw: both forms encode the same few states."""
-    compiled, python = (RingSampler(problem, basis, 0, 2) for _ in range(2))
-    compiled._build_world(problem)
-    world, chooser = RemoteWorld(compiled.world), np.random.default_rng(0)
-    state, action = FAILED, 0
-    for number in range(_COMPARED_STEPS):
-        slot, _, ended, _ = world.step(state, action)  # from FAILED, it resets
-        if slot == FAILED:
-            return True  # a real run would go over to Python here
-        try:
-            python.reset() if state == FAILED else python.step(state, action)
-        except Exception:
-            return False
-        if ended or (number + 1) % (problem.max_steps or _COMPARED_STEPS) == 0:
-            state = FAILED
-            continue
-        one, other = (_contents(sampler.sheet.rows, slot) for sampler in (compiled, python))
-        if one != other:
-            return False
-        state, action = slot, int(chooser.choice(list(one)))
-    return True
-
-
-def _contents(rows: FeatureRows, slot: int) -> dict[int, Any]:
-    found = {}
-    for action, known in enumerate(rows.known.reshape(-1, rows.actions)[slot].tolist()):
-        if known > -np.inf:
-            start, stop, _ = rows.active(slot, action)
-            found[action] = (
-                known,
-                rows.cells[start:stop].tolist(),
-                rows.amounts[start:stop].tolist(),
-            )
-    return found

@@ -73,7 +73,7 @@ class Sheet:
                 raise self.refusal(state)
             return
         self.only_points = False  # from now on a slot may hold illegal actions from before
-        self._describe(slot, state, self.basis.legal_in(state) if mask is None else mask)
+        self.describe(slot, state, self.basis.legal_in(state) if mask is None else mask)
         if not self._finish(slot, False):
             raise self.refusal(state)
 
@@ -87,7 +87,7 @@ class Sheet:
         elif self.dimensions:
             self._points[row] = point_of(state, self.dimensions)
 
-    def _describe(self, slot: int, state: Any, legal: Bools | None) -> None:
+    def describe(self, slot: int, state: Any, legal: Bools | None) -> None:
         basis, rows = self.basis, self.rows
         if legal is not None and not legal.any():
             raise no_legal_action(state)

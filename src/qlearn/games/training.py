@@ -16,6 +16,7 @@ from qlearn.learning.run import Run
 from qlearn.learning.trainer import INTERRUPTED
 from qlearn.problems.game import Game
 from qlearn.problems.problem import Problem
+from qlearn.usercode.restarts import restartable
 from qlearn.views.progress import ProgressBar
 
 DEFAULT_STABLE, MOST_PERIODS = 100_000, 100_000_000
@@ -53,6 +54,7 @@ def train(
 ) -> GameRun: ...
 
 
+@restartable
 def train(
     problem: Any,
     agent: Any = None,

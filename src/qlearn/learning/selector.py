@@ -112,7 +112,7 @@ class Selector:
                 log.marked, log.marked_step = value, steps
         if self._problem.costly_steps:  # the trial used the same environment
             workspace.abandon_episode()
-            self._sampler.in_python(None).reseed(self._fresh_seed(2))
+            self._sampler.in_python().reseed(self._fresh_seed(2))
 
         memory = workspace.agent.memory
         updates = 1 if memory is None or log.costly else 1 + memory.updates

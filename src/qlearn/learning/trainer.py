@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 
 from qlearn.engine.episodes import Life, live, live_compiled
-from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.remote import Remote
 from qlearn.learning.pilot import Pilot
 from qlearn.learning.selector import Selector
@@ -149,9 +148,8 @@ class Trainer:
         life, now = self.workspace.life, self.workspace.position
         where = int(now["state"]), int(now["action"])
         if self.sampler.compiled:
-            if not live_compiled(life, self.sampler.world, *where, steps):
-                self.sampler.recover(None if now["action"] == NO_ACTION else int(now["state"]))
-                self._burst = 1
+            intact = live_compiled(life, self.sampler.world, *where, steps)
+            self.sampler.note_compiled(steps, intact)
             return
         if self._remote is None or self._remote[0] is not life:
             self._remote = life, Remote(life)

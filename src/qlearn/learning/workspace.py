@@ -4,6 +4,7 @@ Everything that learning changes is a named array in `arrays`. Assembling takes 
 is, lengthened if need be, so starting, growing and resuming are one operation.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -14,6 +15,7 @@ from qlearn import checks
 from qlearn.engine import counted_model, credit, dyna, guides, pathfinder, table
 from qlearn.engine.arrays import Bools, Floats, Ints, Records
 from qlearn.engine.episodes import POSITION, SPARE_ROWS, Life
+from qlearn.engine.error_limits import OverflowLimit, RewardLimit
 from qlearn.engine.exploration import EpsilonGreedy, Softmax
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import AGENT, Stream, stream
@@ -63,7 +65,7 @@ class Workspace:
             self._target_policy = given_tables.target_probabilities(policy, index, actions)
             given_tables.require_legal(self._target_policy, index, actions)
         self.arrays = self._first_arrays(seed) if arrays is None else arrays
-        self._failure: Exception | None = None
+        self._failure: BaseException | None = None
         self._own_target, self._own_exploration = self._own_rules(seed)
         self.life = self._assemble()
         self.clock, self.position = self.arrays["clock"][0], self.arrays["position"][0]
@@ -74,7 +76,9 @@ class Workspace:
             return None, None
         from qlearn.learning import own_rules
 
-        target = None if agent.target is None else own_rules.Target(agent, actions, self._fail)
+        target = (
+            None if agent.target is None else own_rules.Target(agent, actions, self._fail, seed)
+        )
         explorer = None
         if agent.explore is not None:
             explorer = own_rules.Exploration(agent, actions, self._fail, seed)
@@ -89,7 +93,7 @@ class Workspace:
         """Whether compiled code could call Python, where a Ctrl-C would be lost."""
         return bool(self.calls_back or self._own_target or self._own_exploration)
 
-    def _fail(self, error: Exception) -> None:
+    def _fail(self, error: BaseException) -> None:
         """An error in a call back cannot pass through compiled code, so that is made to pause."""
         self._failure = self._failure or error
         self.position["diverged"] = self.position["crowded"] = True
@@ -159,6 +163,16 @@ class Workspace:
         scouted = self._scouting and self.agent.on_policy
         return _SCOUTED_EPSILON if scouted else self.agent.exploration
 
+    @functools.cached_property
+    def reward_limit(self) -> RewardLimit:
+        initial, memory = self.agent.initial, self.agent.memory
+        values = initial.table.q if isinstance(initial, Policy) else np.asarray(initial)
+        return RewardLimit(
+            1 / (1 - self.gamma) if self.gamma < 1 else math.inf,
+            1 + (memory.updates if memory else 0),
+            float(np.abs(values).max(where=np.isfinite(values), initial=0.0)),
+        )
+
     def visits(self) -> Ints:
         states, actions = len(self.index), len(self.actions)
         if not self.agent.double:
@@ -215,7 +229,7 @@ class Workspace:
         self.position["action"], self.position["length"], self.position["score"] = NO_ACTION, 0, 0.0
         self.life.mind.credit.cut()
 
-    def divergence(self) -> Exception:
+    def divergence(self) -> BaseException:
         """Why a value is no longer finite, or what a user's function raised."""
         if self._failure is not None:
             return self._failure
@@ -275,7 +289,10 @@ class Workspace:
             self.array("state_visits", states, np.int64),
         )
         memory = memory_part(agent.memory, self.array, states, len(self.actions))
-        mind = Mind(rule, self._credit(states), memory, self._guide(states, memory))
+        traces = self._credit(states)
+        can_overshoot = isinstance(traces, credit.Traces) and agent.target is None
+        error_limit = self.reward_limit if can_overshoot else OverflowLimit()
+        mind = Mind(rule, traces, memory, self._guide(states, memory), error_limit)
         returns = self.array("returns", _FIRST_EPISODES)
         return Life(
             mind,
@@ -319,7 +336,9 @@ class Workspace:
             guide = guides.Scout(novelty, self.array("scouting", 1, guides.SCOUTING))
         if isinstance(memory, dyna.Dyna) and self.agent.finds_paths:
             marks = self.array("marks", states, pathfinder.MARK)
-            return pathfinder.Pathfinder(
-                memory.model, marks, self.array("searches", 1, np.int64), guide
+            searches, confirming = (
+                self.array("searches", 1, np.int64),
+                self.array("confirming", 1, bool),
             )
+            return pathfinder.Pathfinder(memory.model, marks, searches, confirming, guide)
         return guide

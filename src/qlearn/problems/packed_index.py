@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qlearn.engine.arrays import Ints
 from qlearn.engine.simulation import SimulatorWorld, renumber
 from qlearn.problems.labels import Label, Labels
+from qlearn.problems.randomness import Randomness
 from qlearn.problems.state_index import StateIndex
 from qlearn.usercode.adapter import Adapter
 
 if TYPE_CHECKING:
-    from qlearn.problems.simulation import Randomness
     from qlearn.problems.simulator import Simulator
 
 
@@ -19,7 +20,7 @@ class PackedIndex(StateIndex):
     """With no `adapter` it is an ordinary index."""
 
     def __init__(
-        self, problem: "Simulator", adapter: Adapter | None, randomness: "Randomness"
+        self, problem: "Simulator", adapter: Adapter | None, randomness: Randomness
     ) -> None:
         super().__init__(None, len(problem.actions), max_states=problem.max_states)
         self.adapter, self._randomness, self._has_legal = (
@@ -35,7 +36,7 @@ class PackedIndex(StateIndex):
     def world(self, has_legal: bool = True) -> SimulatorWorld:
         assert self.adapter is not None
         return SimulatorWorld(
-            self._randomness.caller(self.adapter),
+            self._randomness.caller(self.adapter.address),
             self._keys.shape[1],
             self._keys.ravel(),
             self._count,
@@ -47,10 +48,14 @@ class PackedIndex(StateIndex):
     def __len__(self) -> int:
         return super().__len__() if self.adapter is None else int(self._count[0])
 
+    def packed(self) -> Ints:
+        """The states met so far."""
+        return self._keys[: len(self)]
+
     def labels(self) -> Labels:
         if self.adapter is None:
             return super().labels()
-        return Labels(self.adapter.shape.labels(self._keys[: len(self)]))
+        return Labels(self.adapter.shape.labels(self.packed()))
 
     def label(self, row: int) -> Label:
         if self.adapter is None:

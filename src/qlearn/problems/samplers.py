@@ -16,6 +16,7 @@ from qlearn.problems.state_index import StateIndex
 from qlearn.problems.steppers import kept, legal_now
 
 if TYPE_CHECKING:
+    from qlearn.problems.comparison import Comparison
     from qlearn.problems.mdp import MDP
     from qlearn.problems.problem import Problem
 
@@ -33,9 +34,8 @@ class Sampler(abc.ABC):
     @abc.abstractmethod
     def world(self) -> Any: ...
 
-    def in_python(self, state: int | None) -> Any:
-        """A world for Python to step from now on, standing in `state` if an episode is under
-        way."""
+    def in_python(self) -> Any:
+        """A world for Python to step from now on. No episode may be under way."""
         return self
 
     @abc.abstractmethod
@@ -50,9 +50,17 @@ class Sampler(abc.ABC):
         """The current state, in the form that the user's functions take."""
         return self.index.label(state)
 
-    def recover(self, state: int | None) -> None:
-        """After the compiled world failed: rewind the step, and go on in Python."""
-        raise AssertionError("only users' functions can fail")
+    def comparison(self) -> "Comparison | None":
+        """Of the user's compiled functions with their Python; None if there are none."""
+        return None
+
+    def note_compiled(self, steps: int, intact: bool) -> None:
+        """After the compiled world took so many steps. Raises RestartInPython if it then failed,
+        or proves to differ from Python."""
+        if (comparison := self.comparison()) is not None:
+            if not intact:
+                comparison.give_up()
+            comparison.note_steps(steps)
 
 
 class AliasTables:
@@ -100,7 +108,7 @@ class TableSampler(Sampler):
     def _remote(self) -> RemoteWorld:
         return RemoteWorld(self._world)
 
-    def in_python(self, state: int | None) -> RemoteWorld:
+    def in_python(self) -> RemoteWorld:
         return self._remote
 
     def snapshot(self) -> int:

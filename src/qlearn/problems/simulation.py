@@ -1,60 +1,26 @@
 """Sampling a `Simulator`: compiled while that gives Python's answers, and in Python otherwise."""
 
-import ctypes
 import reprlib
-import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qlearn.engine import simulation
-from qlearn.engine.episodes import FAILED
-from qlearn.engine.randomness import WORLD
-from qlearn.engine.remote import RemoteWorld
-from qlearn.engine.simulation import GENERATOR_WORDS, Caller
 from qlearn.errors import QlearnError
+from qlearn.problems.comparison import Comparison
 from qlearn.problems.labels import Label, plain
 from qlearn.problems.packed_index import PackedIndex
+from qlearn.problems.randomness import Randomness
 from qlearn.problems.samplers import Sampler
 from qlearn.problems.state_index import StateIndex
 from qlearn.problems.steppers import Stepper, kept
+from qlearn.usercode import restarts
 from qlearn.usercode.adapter import Adapter, adapt
-from qlearn.usercode.arithmetic import NotCompilableError
+from qlearn.usercode.refusals import NotCompilableError
 
 if TYPE_CHECKING:
     from qlearn.problems.simulator import Simulator
 
-FAILED_STEP = "a step left what compiled code can do exactly (an overflow, say), or raised"
-TRIAL_FAILED = "it raised, or gave other numbers when compiled, in a trial"
-_COMPARED_STEPS = 200
-_agreement: weakref.WeakKeyDictionary[Adapter, bool] = weakref.WeakKeyDictionary()
-
-
-class Randomness:
-    """A generator whose state Python and compiled code can both reach."""
-
-    def __init__(self, seed: int, purpose: int = WORLD) -> None:
-        bits = np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(purpose,)))
-        self.rng = np.random.Generator(bits)
-        self.address: int = bits.ctypes.bit_generator.value
-        memory = (ctypes.c_uint64 * GENERATOR_WORDS).from_address(bits.ctypes.state_address)
-        self.words = np.ctypeslib.as_array(memory)
-        self._words_before = np.zeros(GENERATOR_WORDS, np.uint64)
-
-    @np.errstate(over="ignore")
-    def reseed(self, seed: int) -> None:
-        simulation.reseed_generator(self.words, seed)
-
-    def caller(self, adapter: Adapter) -> Caller:
-        return Caller(adapter.address, self.address, self.words, self._words_before, np.zeros(1))
-
-    def snapshot(self) -> list[int]:
-        words: list[int] = self.words.tolist()
-        return words
-
-    def rewind(self) -> None:
-        """To before the latest compiled step."""
-        self.words[:] = self._words_before
+_SAMPLED_STEPS = 200
 
 
 class SimulatorStepper(Stepper):
@@ -155,47 +121,27 @@ class PythonWorld:
 
     def sample_walk(self) -> list[Any]:
         """A few steps, to compare. An error ends them: a real run will meet and report it."""
+        chooser, seen, index = np.random.default_rng(0), list[Any](), self.index
         try:
-            return _walk(self, self.index, self.problem.max_steps)
+            state = self.reset()
+            for number in range(1, _SAMPLED_STEPS):
+                legal = np.flatnonzero(index.legal[state])
+                seen.append((plain(index.label(state)), legal.tolist()))
+                state, reward, terminated, _ = self.step(state, legal[chooser.integers(len(legal))])
+                seen.append((reward, terminated))
+                if terminated or number % (self.problem.max_steps or _SAMPLED_STEPS) == 0:
+                    state = self.reset()
         except Exception:
             return []
-
-
-def _walk(world: Any, index: StateIndex, max_steps: int | None) -> list[Any]:
-    chooser, seen = np.random.default_rng(0), list[Any]()
-    state = world.reset()
-    for number in range(1, _COMPARED_STEPS):
-        if state == FAILED:
-            break
-        legal = np.flatnonzero(index.legal[state])
-        seen.append((plain(index.label(state)), legal.tolist()))
-        state, reward, terminated, _ = world.step(state, legal[chooser.integers(len(legal))])
-        if state == FAILED:
-            break
-        seen.append((float(reward), bool(terminated)))
-        if terminated or number % (max_steps or _COMPARED_STEPS) == 0:
-            state = world.reset()
-    return seen
-
-
-def _agrees(problem: "Simulator", adapter: Adapter) -> bool:
-    """A last net for differences that no guard foresaw: both forms take the same few steps."""
-    if adapter not in _agreement:
-        index = PackedIndex(problem, adapter, Randomness(0))
-        index.reserve(2 * _COMPARED_STEPS)  # each step may end its episode, and meet two states
-        compiled = _walk(RemoteWorld(index.world()), index, problem.max_steps)
-        python = PythonWorld.fresh(problem, 0).sample_walk()
-        _agreement[adapter] = bool(python) and compiled == python[: len(compiled)]
-    return _agreement[adapter]
+        return seen
 
 
 def adapter_of(problem: "Simulator") -> Adapter | None:
     """None if it runs in Python. Raises NotCompilableError if that is against the user's wish."""
-    if not problem.compile:
+    if not problem.compile or restarts.was_restarted():
         return None
     adapter = adapt(problem.reset, problem.step, problem.legal, problem.actions)
-    if not _agrees(problem, adapter):
-        raise NotCompilableError(TRIAL_FAILED)
+    Comparison(problem, adapter).require_first_trial()
     return adapter
 
 
@@ -219,17 +165,14 @@ class SimulatorSampler(Sampler):
     def world(self) -> Any:
         return self.index.world() if self.compiled else self._python
 
-    def in_python(self, state: int | None) -> PythonWorld:
+    def in_python(self) -> PythonWorld:
         if self.compiled:
             self.index.unpack()
-            if state is not None:
-                self._python.enter(state)
         return self._python
 
-    def recover(self, state: int | None) -> None:
-        self._randomness.rewind()
-        self.in_python(state)
-        self._problem.explain_slowness(FAILED_STEP)
+    def comparison(self) -> Comparison | None:
+        adapter = self.index.adapter
+        return None if adapter is None else Comparison(self._problem, adapter, self.index.packed)
 
     def as_given(self, state: int) -> Label:
         if self.compiled:

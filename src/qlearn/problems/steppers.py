@@ -45,7 +45,7 @@ class Stepper(abc.ABC):
 
 class ModelStepper(Stepper):
     def __init__(self, sampler: "TableSampler") -> None:
-        self._sampler, self._world, self._row = sampler, sampler.in_python(None), 0
+        self._sampler, self._world, self._row = sampler, sampler.in_python(), 0
 
     def reseed(self, seed: int) -> None:
         self._world.reseed(seed)

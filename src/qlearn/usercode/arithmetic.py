@@ -1,12 +1,10 @@
-"""Arithmetic that raises wherever compiled code would quietly differ from Python.
+"""Operators that raise wherever compiled code would quietly differ from Python.
 
-Any exception sends the step back to Python, which then gives the true answer or the true error.
+Any exception sends the work back to Python, which then gives the true answer or the true error.
 """
 
-import builtins
 import math
 import operator
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,27 +12,55 @@ import numpy as np
 from numba.core import types
 from numba.extending import intrinsic, overload, register_jitable
 
-_LARGEST = 2.0**62
-_LONGEST_LOOP = 100_000_000
+from qlearn.engine.compiler import LINK_ONLY
+
+EXACT = 2.0**53
+"""A float may stand for one of Python's whole numbers, which it holds exactly up to this."""
+
+_OPTIONS = {**LINK_ONLY, "boundscheck": True}
+Function = Callable[..., Any]
 
 
-class NotCompilableError(Exception):
-    """The message says why, to follow "because"."""
+def stand_in(function: Function) -> Any:
+    """Make a function callable from users' compiled code."""
+    return register_jitable(**_OPTIONS)(function)
 
 
-def _is_whole(kind: Any) -> bool:
+def by_types(select: Function) -> Any:
+    """A stand-in whose body `select` chooses from the types of the arguments."""
+
+    def stub(*arguments: Any) -> None: ...
+
+    def select_unless_optional(*kinds: Any, **named: Any) -> Any:
+        """Numba then asks again with the types inside, and raises on a None."""
+        optional = any(isinstance(kind, types.Optional) for kind in kinds)
+        return None if optional else select(*kinds, **named)
+
+    stub.__name__ = select.__name__
+    overload(stub, strict=False, jit_options=_OPTIONS)(select_unless_optional)
+    return stub
+
+
+def is_whole(kind: Any) -> bool:
     return isinstance(kind, types.Integer | types.Boolean)
 
 
-def _require_full_width(*kinds: Any) -> None:
-    for kind in kinds:
-        if isinstance(kind, types.Number) and types.unliteral(kind) not in (
-            types.int64,
-            types.float64,
-        ):
-            raise NotCompilableError(
-                f"it calculates with {kind}, which NumPy and Numba treat differently"
-            )
+def is_scalar(kind: Any) -> bool:
+    return isinstance(kind, types.Integer | types.Float | types.Boolean)
+
+
+def is_absent(kind: Any) -> bool:
+    return kind is None or isinstance(kind, types.NoneType | types.Omitted)
+
+
+@intrinsic
+def require(typing_context: Any, holds: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        with builder.if_then(builder.not_(arguments[0]), likely=False):
+            context.call_conv.return_user_exc(builder, ArithmeticError, ())
+        return context.get_dummy_value()
+
+    return types.none(types.boolean), generate
 
 
 def _with_overflow(instruction: str) -> Any:
@@ -56,194 +82,93 @@ _add, _subtract, _multiply = (
 )
 
 
-@register_jitable
-def require(holds: bool) -> None:
-    if not holds:
-        raise ArithmeticError
-
-
-@register_jitable
+@stand_in
 def _whole_power(base: int, exponent: int) -> Any:
     require(exponent >= 0)
-    if abs(base) <= 1:
-        return base**exponent
+    if -1 <= base <= 1:
+        return 1 if exponent == 0 else base if exponent % 2 else base * base
     result = 1
     for _ in range(exponent):  # overflows within 63 turns
         result = _multiply(result, base)
     return result
 
 
-@register_jitable
-def _real_power(base: float, exponent: float) -> float:
-    result = math.pow(float(base), float(exponent))
+@stand_in
+def real_power(base: float, exponent: float) -> float:
+    result = math.pow(np.float64(base), np.float64(exponent))
     require(math.isfinite(result))
     return result
 
 
-_WHOLE: dict[Any, Callable[..., Any]] = {
+@stand_in
+def _exact(x: Any) -> Any:
+    require(abs(np.float64(x)) < EXACT)
+    return np.float64(x)
+
+
+_WHOLE: dict[Any, Function] = {
     operator.add: lambda a, b: _add(a, b),
     operator.sub: lambda a, b: _subtract(a, b),
     operator.mul: lambda a, b: _multiply(a, b),
-    operator.pow: lambda a, b: _whole_power(a, b),
-    operator.lshift: lambda a, b: _multiply(a, _whole_power(2, b)),
-    operator.rshift: lambda a, b: (require(b >= 0), a >> min(b, 63))[1],
-    operator.floordiv: lambda a, b: _subtract(0, a) if b == -1 else a // b,
+    operator.pow: lambda a, b: _whole_power(np.int64(a), np.int64(b)),
+    operator.lshift: lambda a, b: _multiply(a, _whole_power(2, np.int64(b))),
+    operator.rshift: lambda a, b: (require(b >= 0), np.int64(a) >> min(np.int64(b), 63))[1],
+    operator.floordiv: lambda a, b: _subtract(0, a) if b == -1 else np.int64(a) // np.int64(b),
+    operator.mod: lambda a, b: np.int64(a) % np.int64(b),
 }
-_REAL: dict[Any, Callable[..., Any]] = {operator.pow: lambda a, b: _real_power(a, b)}
+_REAL: dict[Any, Function] = {
+    operator.pow: lambda a, b: real_power(a, b),
+    operator.floordiv: lambda a, b: _exact(a) // _exact(b),
+    operator.mod: lambda a, b: _exact(a) % _exact(b),
+}
 
 
-def _binary(plain: Any, as_written: Any) -> Callable[..., Any]:
+def _binary(plain: Any, as_written: Any) -> Any:
     """The checked form of an operator. `as_written` is its in-place form where that was used."""
 
-    def checked(a: Any, b: Any) -> Any: ...
+    def in_place(a: Any, b: Any) -> Any:
+        a[...] = plain(a, b)  # as in NumPy, even if `b` is a view of `a`
+        return a
 
-    @overload(checked, strict=False, jit_options={"forceinline": True})
     def select(a: Any, b: Any) -> Any:
-        _require_full_width(a, b)
-        if plain is operator.add and all(isinstance(kind, types.Boolean) for kind in (a, b)):
-            # True + True is 2 for Python's flags and True for NumPy's, which look alike here.
-            return lambda a, b: (require(not (a and b)), _add(a, b))[1]
-        if all(isinstance(kind, types.Number | types.Boolean) for kind in (a, b)):
-            special = _WHOLE if _is_whole(a) and _is_whole(b) else _REAL
-            if plain in special:
-                return special[plain]
-        return lambda a, b: as_written(a, b)
-
-    return checked
-
-
-def _unary(plain: Any) -> Callable[..., Any]:
-    def checked(a: Any) -> Any: ...
-
-    @overload(checked, strict=False, jit_options={"forceinline": True})
-    def select(a: Any) -> Any:
-        _require_full_width(a)
-        if plain is operator.invert and isinstance(a, types.Boolean):
-            raise NotCompilableError("it applies ~ to True or False; write `not`")
-        if plain is operator.neg and _is_whole(a):
-            return lambda a: _subtract(0, a)
-        if plain is abs and _is_whole(a):
-            return lambda a: _subtract(0, a) if a < 0 else a + 0
-        return lambda a: plain(a)
-
-    return checked
-
-
-class FrozenList:
-    """Marks the named tuples that stand in for users' lists."""
-
-
-def _holds_lists(kind: Any) -> bool:
-    if not isinstance(kind, types.BaseTuple):
-        return False
-    return issubclass(getattr(kind, "instance_class", tuple), FrozenList) or any(
-        map(_holds_lists, kind)
-    )
-
-
-def _comparison(plain: Any) -> Callable[..., Any]:
-    def checked(a: Any, b: Any) -> Any: ...
-
-    @overload(checked, strict=False, jit_options={"forceinline": True})
-    def select(a: Any, b: Any) -> Any:
-        compared = (
-            (*a, b) if plain is operator.contains and isinstance(a, types.BaseTuple) else (a, b)
+        if is_whole(a) and is_whole(b) and plain in _WHOLE:
+            return _WHOLE[plain]
+        if is_scalar(a) and is_scalar(b) and plain not in BITWISE:
+            return _REAL.get(plain, lambda a, b: plain(np.float64(a), np.float64(b)))
+        if isinstance(a, types.Array) and as_written is not plain:
+            return in_place
+        return (
+            (lambda a, b: as_written(a, b))
+            if isinstance(a, types.List)
+            else (lambda a, b: plain(a, b))
         )
-        if any(map(_holds_lists, compared)):
-            raise NotCompilableError("it compares a list, which never equals a tuple")
-        return lambda a, b: plain(a, b)
 
-    return checked
+    return by_types(select)
 
+
+@by_types
+def _negative(a: Any) -> Any:
+    return (lambda a: _subtract(0, a)) if is_whole(a) else (lambda a: -a)
+
+
+@by_types
+def _absolute(a: Any) -> Any:
+    if is_whole(a):
+        return lambda a: _subtract(0, a) if a < 0 else np.int64(a)
+    return (lambda a: np.abs(a)) if isinstance(a, types.Array) else (lambda a: abs(a))
+
+
+BITWISE = operator.and_, operator.or_, operator.xor
+ARITHMETIC = *_WHOLE, operator.truediv
+IN_PLACE = {
+    getattr(operator, f"i{plain.__name__.rstrip('_')}"): plain for plain in (*ARITHMETIC, *BITWISE)
+}
 
 # Made ahead of time: Numba does not see an overload that is added while it compiles.
-BINARY = {
-    getattr(operator, prefix + name): _binary(
-        getattr(operator, name), getattr(operator, prefix + name)
-    )
-    for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift")
-    for prefix in ("", "i")
+OPERATORS = {
+    **{plain: _binary(plain, plain) for plain in ARITHMETIC},
+    **{written: _binary(plain, written) for written, plain in IN_PLACE.items()},
+    operator.neg: _negative,
+    abs: _absolute,
 }
-BINARY |= {plain: _comparison(plain) for plain in (operator.eq, operator.ne, operator.contains)}
-UNARY = {plain: _unary(plain) for plain in (operator.neg, operator.invert)}
-
-
-def _to_whole(plain: Any) -> Any:
-    def checked(x: Any) -> Any: ...
-
-    @overload(checked, strict=False)
-    def select(x: Any) -> Any:
-        if _is_whole(x):
-            return lambda x: np.int64(x)
-        return lambda x: (require(-_LARGEST < x < _LARGEST), plain(x))[1]
-
-    return checked
-
-
-def to_real(x: Any) -> Any:
-    """`float(x)`, which Numba refuses for True and False."""
-
-
-@overload(to_real, strict=False, jit_options={"forceinline": True})
-def _select_real(x: Any) -> Any:
-    return (lambda x: np.float64(x)) if isinstance(x, types.Boolean) else (lambda x: float(x))
-
-
-_round_to_whole = _to_whole(round)
-
-
-@register_jitable
-def _round(x: Any, digits: Any = None) -> Any:
-    if digits is None:
-        return _round_to_whole(x)
-    scaled = x * 10.0**digits
-    # Python rounds the exact decimal, which differs from this only near a half.
-    require(0 <= digits <= 15 and abs(scaled) < 1e9 and abs(scaled % 1 - 0.5) > 1e-6)
-    return np.rint(scaled) / 10.0**digits
-
-
-_checked_add = BINARY[operator.add]
-_COMPENSATED_SUM = sys.version_info >= (3, 12)
-
-
-@register_jitable
-def _sum(items: Any) -> Any:
-    total = 0
-    for item in items:
-        total = _checked_add(total, item)
-    if _COMPENSATED_SUM:  # Python carries the rounding along, so compiled sums must have none
-        for item in items:
-            require(item * 1024 % 1 == 0)
-    return total
-
-
-def _finite(plain: Any) -> Any:
-    @register_jitable
-    def checked(*arguments: Any) -> Any:
-        result = plain(*arguments)
-        require(math.isfinite(result))
-        return result
-
-    return checked
-
-
-_MAY_RAISE = (
-    "acos acosh asin atanh cos cosh exp expm1 gamma lgamma log log10 log1p log2 sin sinh sqrt tan"
-)
-STAND_INS: dict[Any, Any] = {
-    **{plain: _finite(plain) for plain in (getattr(math, name) for name in _MAY_RAISE.split())},
-    **{plain: _to_whole(plain) for plain in (int, math.floor, math.ceil, math.trunc)},
-    builtins.round: _round,
-    builtins.sum: _sum,
-    builtins.abs: _unary(abs),
-    builtins.pow: BINARY[operator.pow],
-    math.pow: _real_power,
-}
-"""Functions, and what is called in their place."""
-
-
-@register_jitable
-def count_turn(turns: int) -> int:
-    """Compiled code ignores Ctrl-C, so a loop that goes on and on is handed to Python."""
-    require(turns < _LONGEST_LOOP)
-    return turns + 1
+"""Operators, and what is called in their place."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.core import types
 from numba.extending import overload, register_jitable
@@ -13,14 +12,15 @@ from numba.extending import overload, register_jitable
 from qlearn.engine.arrays import Ints
 from qlearn.engine.encoding import Encoder
 from qlearn.engine.outlook import ILLEGAL
-from qlearn.engine.simulation import RAISED
-from qlearn.usercode.adapter import action_table, compiled_once, from_source
+from qlearn.usercode.adapter import Adapter, action_table, require_legal_compiles
 from qlearn.usercode.arithmetic import require
-from qlearn.usercode.packing import Shape
+from qlearn.usercode.compiling import compiled_once, entry_point
+from qlearn.usercode.origins import Analysis, Typed
+from qlearn.usercode.refusals import GENERATED, NotCompilableError
 
 # It writes through bare pointers: the encoder's arrays would be reference-counted at every use.
 _SOURCE = """
-def describe(row_address, places_address, slot):
+def entry(row_address, places_address, slot):
     row = carray(pointer_at(row_address, np.int64), {width})
     places = pointer_at(places_address, np.int64)
     known = pointer_at(places[0] + 8 * {count} * slot, np.float64)
@@ -84,7 +84,7 @@ def _select_point(point: Any, length: Any, place: Any, state: Any) -> Any:
 def _defined(source: str, **names: Any) -> Any:
     """A tuple's parts are taken one by one, in generated code: a loop over them is far slower."""
     found: dict[str, Any] = {}
-    exec(source, names, found)
+    exec(compile(source, GENERATED, "exec"), names, found)
     return found.popitem()[1]
 
 
@@ -92,7 +92,8 @@ def _defined(source: str, **names: Any) -> Any:
 def _enter(cells: Any, amounts: Any, end: int, own: Any, feature: int, amount: float) -> int:
     size, _, first, stride = own
     require(0 <= feature < size and abs(amount) < np.inf)
-    cells[end], amounts[end] = first + feature * stride, np.float64(amount)
+    # The | refuses a float.
+    cells[end], amounts[end] = first + (feature | 0) * stride, np.float64(amount)
     return end + (amount != 0)
 
 
@@ -148,8 +149,24 @@ def places_of(encoder: Encoder) -> Ints:
     )
 
 
+def _require_in_subset(
+    names: dict[str, Any], own: Sequence[OwnFeatures], state: Typed, action: Typed
+) -> None:
+    analysis, seen = Analysis(), state
+    if "legal" in names:
+        require_legal_compiles(analysis, names["legal"], state, action)
+    if "after" in names:  # Python, too, gives each call its own copy of the state
+        result = analysis.call(names["after"], state, action)
+        if not isinstance(result.kind, types.BaseTuple) or len(result.kind) != 2:
+            raise NotCompilableError("after does not always return (afterstate, reward)")
+        seen = result.parts()[0]
+    for number, features in enumerate(own):
+        given = seen.shared() if "after" in names else state
+        analysis.call(names[f"features_{number}"], *(given, action)[: 1 + features.takes_action])
+
+
 def describer_for(
-    shape: Shape,
+    adapter: Adapter,
     actions: Sequence[Any],
     legal: Any,
     after: Any,
@@ -157,10 +174,12 @@ def describer_for(
     dimensions: int,
 ) -> Describer:
     """`dimensions` is the length of a point, or 0 if none is needed. Raises NotCompilableError."""
-    functions = {"legal": legal, "after": after}
+    shape, functions = adapter.shape, {"legal": legal, "after": after}
     functions |= {f"features_{n}": features.function for n, features in enumerate(own)}
 
     def build(names: dict[str, Any]) -> Describer:
+        names["actions"], action = action_table(actions)
+        _require_in_subset(names, own, adapter.state, action)
         read = shape.reading(names)  # a fresh copy, for functions that change their arrays
         entries = [
             f"end = enter_all(cells, amounts, end, ({x.size}, {x.most_active}, {x.first} + "
@@ -188,17 +207,8 @@ def describer_for(
             for_each_action="; ".join(each),
             once="; ".join(once),
         )
-        names |= {"actions": action_table(actions)[0]}
-        names |= {"enter_all": _enter_all, "write_point": _write_point}
-        describe = from_source(source, "describe", names | {"ILLEGAL": ILLEGAL, "RAISED": RAISED})
+        names |= {"enter_all": _enter_all, "write_point": _write_point, "ILLEGAL": ILLEGAL}
+        return Describer(entry_point(source, names))
 
-        def guarded(row: int, places: int, slot: int) -> Any:
-            try:
-                return describe(row, places, slot)
-            except Exception:
-                return RAISED
-
-        return Describer(numba.cfunc(types.int64(*[types.int64] * 3))(guarded))
-
-    rest = shape, tuple(map(repr, actions)), tuple(features[1:] for features in own), dimensions
+    rest = adapter, tuple(features[1:] for features in own), dimensions
     return compiled_once(functions, rest, build)

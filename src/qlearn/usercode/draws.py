@@ -1,20 +1,20 @@
-"""Draws from NumPy's Generator as NumPy makes them: the same numbers, and the same refusals."""
+"""Draws from NumPy's Generator as NumPy makes them: the same numbers, and the same refusals.
+Numba's own draws check nothing."""
 
-import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import overload, register_jitable
 from numba.np.random.random_methods import buffered_bounded_lemire_uint32
 
-from qlearn.usercode.arithmetic import NotCompilableError, require
+from qlearn.usercode.arithmetic import by_types, is_absent, require, stand_in
+from qlearn.usercode.refusals import GENERATED
 
 _SUM_TOLERANCE = 1e-9  # within NumPy's own
+_HUGE = 2**53
 
 
-@register_jitable
+@stand_in
 def _below(rng: Any, count: int) -> Any:
     require(count > 0)
     if count == 1:
@@ -24,7 +24,7 @@ def _below(rng: Any, count: int) -> Any:
     return np.int64(buffered_bounded_lemire_uint32(rng.bit_generator, count - 1))
 
 
-@register_jitable
+@stand_in
 def _weighted(rng: Any, count: int, chances: Any) -> int:
     total = 0.0
     for chance in chances:
@@ -38,109 +38,90 @@ def _weighted(rng: Any, count: int, chances: Any) -> int:
     return chosen
 
 
-def integers(rng: Any, low: Any, high: Any = None) -> Any: ...
+@by_types
+def _integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
+    def one(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
+        require(low < high)
+        return low + _below(rng, high - low)  # which is negative if it overflows
+
+    def many(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
+        drawn = np.empty(size, np.int64)
+        for place in range(drawn.size):
+            drawn.flat[place] = _integers(rng, low, high)
+        return drawn
+
+    if not is_absent(size):
+        return many
+    if is_absent(high):
+        return lambda rng, low, high=None, size=None: _below(rng, np.int64(low))
+    return one
 
 
-def choice(rng: Any, a: Any, p: Any = None) -> Any: ...
+@by_types
+def _choice(rng: Any, a: Any, *, p: Any = None) -> Any:
+    if not isinstance(a, types.Integer):
+        return lambda rng, a, p=None: a[_choice(rng, len(a), p=p)]
+    if is_absent(p):
+        return lambda rng, a, p=None: _below(rng, np.int64(a))
+    return lambda rng, a, p=None: _weighted(rng, a, p)
 
 
-def _is_absent(kind: Any) -> bool:
-    return kind is None or isinstance(kind, types.NoneType | types.Omitted)
-
-
-@overload(integers, strict=False)
-def _integers(rng: Any, low: Any, high: Any = None) -> Any:
-    if not all(isinstance(kind, types.Integer) or _is_absent(kind) for kind in (low, high)):
-        return None
-    if _is_absent(high):
-        return lambda rng, low, high=None: _below(rng, np.int64(low))
-    return lambda rng, low, high=None: (
-        require(low < high),
-        low + _below(rng, np.int64(high - low)),
-    )[1]
-
-
-@overload(choice, strict=False)
-def _choice(rng: Any, a: Any, p: Any = None) -> Any:
-    if isinstance(a, types.Integer):
-        if _is_absent(p):
-            return lambda rng, a, p=None: _below(rng, np.int64(a))
-        return lambda rng, a, p=None: _weighted(rng, a, p)
-    # From a list of tuples NumPy would return an array.
-    if isinstance(getattr(a, "dtype", None), types.Number | types.Boolean | types.UnicodeType):
-        return lambda rng, a, p=None: a[choice(rng, len(a), p)]
-    return None
-
-
-def stand_in(method: str, positional: int, keywords: set[str]) -> Any:
-    """The function that takes the place of `rng.method(…)` in a call of this shape, if any."""
-    if (
-        method == "integers"
-        and 1 <= positional + len(keywords) <= 2
-        and keywords <= {"low", "high"}
-    ):
-        return integers
-    return choice if method == "choice" and positional == 1 and keywords <= {"p"} else None
-
-
-@register_jitable
-def _positive(value: float) -> None:
-    require(0 < value < 1e18)
-
-
-@register_jitable
-def _not_negative(value: float) -> None:
-    require(0 <= value < 1e18)
-
-
-@register_jitable
-def _chance(value: float) -> None:
-    require(0 <= value <= 1)
-
-
-@register_jitable
-def _positive_chance(value: float) -> None:
-    require(0 < value <= 1)
-
-
-@register_jitable
-def _in_order(low: float, high: float) -> None:
-    require(low <= high)
-
-
-_SCALED = {"loc": None, "scale": _not_negative}
-_PARAMETERS: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(("normal", "laplace", "logistic", "gumbel"), _SCALED),
-    **{name: {"scale": _not_negative} for name in ("exponential", "rayleigh")},
-    **{name: {"a": _positive} for name in ("pareto", "power", "weibull")},
-    **{name: {"df": _positive} for name in ("chisquare", "standard_t")},
-    "beta": {"a": _positive, "b": _positive},
-    "binomial": {"n": _not_negative, "p": _chance},
-    "gamma": {"shape": _not_negative, "scale": _not_negative},
-    "geometric": {"p": _positive_chance},
-    "lognormal": {"mean": None, "sigma": _not_negative},
-    "negative_binomial": {"n": _positive, "p": _positive_chance},
-    "poisson": {"lam": _not_negative},
-    "standard_gamma": {"shape": _not_negative},
-    "triangular": {"left": None, "mode": None, "right": None},
-    "uniform": {"low": None, "high": None},
-    "wald": {"mean": _positive, "scale": _positive},
+_SCALED = "loc=0.0, scale=1.0", "scale > 0 or is_plus_zero(scale)"
+_DISTRIBUTIONS = {
+    **dict.fromkeys(
+        ("random", "standard_normal", "standard_exponential", "standard_cauchy"), ("", "")
+    ),
+    **dict.fromkeys(("normal", "laplace", "logistic"), _SCALED),
+    **dict.fromkeys(("exponential", "rayleigh"), ("scale=1.0", _SCALED[1])),
+    **dict.fromkeys(("pareto", "power", "weibull"), ("a", "a > 0")),
+    **dict.fromkeys(("chisquare", "standard_t"), ("df", "df > 0")),
+    "beta": ("a, b", "a > 0.01 and b > 0.01"),
+    "binomial": ("n, p", "0 <= n and 0 <= p <= 1"),
+    "gamma": ("shape, scale=1.0", "shape > 0 and scale > 0"),
+    "geometric": ("p", "1e-12 < p <= 1"),
+    "lognormal": ("mean=0.0, sigma=1.0", "sigma > 0 or is_plus_zero(sigma)"),
+    "negative_binomial": ("n, p", "0 < n < 1e9 and 1e-6 < p <= 1"),
+    "poisson": ("lam=1.0", "lam >= 0"),
+    "standard_gamma": ("shape", "shape > 0"),
+    "triangular": ("left, mode, right", "left <= mode <= right and left < right"),
+    "uniform": ("low=0.0, high=1.0", "high > low or is_plus_zero(high - low)"),
 }
-_UNCHECKED = {"f", "logseries", "noncentral_chisquare", "noncentral_f", "zipf"}
+"""For each: its parameters, and when Numba draws it as NumPy does."""
+
+_SOURCE = """
+def draw(rng, {parameters}size=None):
+    require({condition})
+    return rng.{method}({arguments}size)
+"""
 
 
-def checks(
-    method: str, positional: list[Any], keywords: dict[str, Any]
-) -> Iterator[tuple[Any, ...]]:
-    """Calls, as (function, *arguments), that raise where NumPy would refuse a draw's parameters.
-    Numba's own draws check nothing."""
-    if method in _UNCHECKED:
-        raise NotCompilableError(f"compiled code cannot check the parameters of {method}")
-    parameters = _PARAMETERS.get(method, {})
-    given = dict(zip(parameters, positional, strict=False)) | keywords
-    yield from (
-        (check, given[name]) for name, check in parameters.items() if check and name in given
+@stand_in
+def _is_plus_zero(x: float) -> Any:
+    """NumPy takes −0.0 for a negative scale."""
+    return np.float64(x).view(np.int64) == 0
+
+
+def _distribution(method: str, parameters: str, condition: str) -> Any:
+    names = [x.partition("=")[0] for x in parameters.split(", ") if x]
+    conditions = [f"({condition or True})", *(f"abs({name}) < {_HUGE}" for name in names)]
+    whole = ("n",) if method == "binomial" else ()  # the | refuses a float
+    source = _SOURCE.format(
+        parameters=parameters and f"{parameters}, ",
+        condition=" and ".join(conditions),
+        method=method,
+        arguments="".join(f"{x} | 0, " if x in whole else f"np.float64({x}), " for x in names),
     )
-    if method in ("uniform", "triangular"):
-        bounds = [given[name] for name in parameters if name in given]
-        yield from ((_in_order, *pair) for pair in itertools.pairwise(bounds))
+    scope = {"np": np, "require": require, "is_plus_zero": _is_plus_zero, "__name__": __name__}
+    exec(compile(source, GENERATED, "exec"), scope)
+    return stand_in(scope["draw"])  # type: ignore[arg-type]
+
+
+DISTRIBUTIONS = {
+    getattr(np.random.Generator, method): _distribution(method, *parameters)
+    for method, parameters in _DISTRIBUTIONS.items()
+}
+DRAWS = DISTRIBUTIONS | {
+    np.random.Generator.integers: _integers,
+    np.random.Generator.choice: _choice,
+}
+"""Methods of a Generator, and what is called in their place."""

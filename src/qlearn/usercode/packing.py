@@ -10,9 +10,29 @@ import numpy as np
 from numba.core import types
 
 from qlearn.engine.arrays import Ints
-from qlearn.usercode.arithmetic import NotCompilableError
+from qlearn.usercode.arithmetic import EXACT, require, stand_in
+from qlearn.usercode.refusals import NotCompilableError
+from qlearn.usercode.subset import is_scalar
 
 _KINDS = [types.boolean, types.int64, types.float64]
+
+
+@stand_in
+def _real_word(number: float) -> Any:
+    require(abs(number) < EXACT)  # Python may be holding a whole number that a float cannot
+    return np.float64(number + 0.0).view(np.int64)
+
+
+@stand_in
+def _are_apart(one: Any, other: Any) -> Any:
+    """Whether two flat arrays lie in separate memory, as they will once they are read back."""
+    first, second = np.int64(one.ctypes.data), np.int64(other.ctypes.data)
+    last, final = (
+        first + one.strides[0] * (len(one) - 1),
+        second + other.strides[0] * (len(other) - 1),
+    )
+    apart = max(first, last) < min(second, final) or max(second, final) < min(first, last)
+    return apart or len(one) == 0 or len(other) == 0
 
 
 @dataclass(frozen=True)
@@ -30,7 +50,7 @@ class Shape:
         if numba_type in _KINDS:
             return cls(numba_type)
         is_flat = isinstance(numba_type, types.Array) and numba_type.ndim == 1 == np.ndim(example)
-        if is_flat and isinstance(numba_type.dtype, types.Integer | types.Float | types.Boolean):
+        if is_flat and is_scalar(numba_type.dtype):
             return cls(numba_type.dtype, len(example))
         is_tuple = isinstance(numba_type, types.BaseTuple) and isinstance(example, tuple)
         if is_tuple and len(numba_type) == len(example) > 0:
@@ -84,11 +104,23 @@ class Shape:
         words = f"row[{first}:{first + self.length}]" + ".view(np.float64)" * is_real
         return f"{words}.astype(np.{self.kind})"
 
-    def writing(self, state: str, first: int = 0) -> list[str]:
-        """Statements that put `state` into `new_row`."""
-        if self.parts:
-            placed = enumerate(self._placed_parts(first))
-            return [line for n, (part, at) in placed for line in part.writing(f"{state}[{n}]", at)]
+    def writing(self, state: str, names: dict[str, Any]) -> list[str]:
+        """Statements that put `state` into `new_row`. What they refer to is added to `names`."""
+        names |= {"real_word": _real_word, "are_apart": _are_apart}
+        leaves = list(self._leaves(state, 0))
+        arrays = [(part, shape.kind) for shape, part, _ in leaves if shape.length is not None]
+        pairs = itertools.combinations(arrays, 2)
+        checks = [f"require(are_apart({a}, {b}))" for (a, x), (b, y) in pairs if x == y]
+        return checks + [line for shape, *place in leaves for line in shape._writing(*place)]
+
+    def _leaves(self, state: str, first: int) -> Iterator[tuple["Shape", Any, Any]]:
+        """Each number or array, with an expression for it and its first word."""
+        if not self.parts:
+            yield self, state, first
+        for number, (part, at) in enumerate(self._placed_parts(first)):
+            yield from part._leaves(f"{state}[{number}]", at)
+
+    def _writing(self, state: str, first: int) -> list[str]:
         word = "real_word" if isinstance(self.kind, types.Float) else "np.int64"
         if self.length is None:
             return [f"new_row[{first}] = {word}({state})"]

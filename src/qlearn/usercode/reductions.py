@@ -11,7 +11,7 @@ def faithful_reduction(thing: Any) -> Any:
     if type(thing) is np.ndarray:
         return _as_view(thing)
     is_environment = hasattr(type(thing), "unwrapped") and hasattr(thing, "__dict__")
-    if is_environment and type(thing).__getstate__ is not object.__getstate__:
+    if is_environment and any("__getstate__" in vars(x) for x in type(thing).__mro__[:-1]):
         return _with_all_attributes(thing)
     return NotImplemented
 

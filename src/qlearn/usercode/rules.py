@@ -1,38 +1,51 @@
 """A user's target or exploration, compiled behind an address."""
 
 import dis
+import functools
 import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba.core import types
 
-from qlearn.engine.simulation import RAISED
-from qlearn.usercode.adapter import as_generator, compiled_once, from_source
+from qlearn.usercode.compiling import GENERATOR, compiled_once, entry_point
+from qlearn.usercode.origins import Analysis, Origin, Typed
+from qlearn.usercode.refusals import NotCompilableError
+from qlearn.usercode.subset import bare
 
-SIGNATURE = types.int64(*[types.int64] * 5)
-
+# The first word of the parameters counts down to the next call that Python is to check.
 _SOURCE = """
-def answer(count, scratch, parameters, step, generator):
-    first = carray(pointer_at(scratch + 8, np.float64), count)
-    second = carray(pointer_at(scratch + 8 + 8 * count, np.{second}), count)
-    result = function(first, second, {rest})
-    {check}
+def entry(count, scratch, parameters, step, generator):
+    unchecked = pointer_at(parameters, np.int64)
+    if unchecked[0] == 0:
+        return RAISED
+    unchecked[0] -= 1
+    result = function({arguments})
+    require({check})
     pointer_at(scratch, np.float64)[0] = np.float64(result)
     return YES
 """
-TARGET = {
-    "second": "float64",
-    "rest": "carray(pointer_at(scratch + 8 + 16 * count, np.float64), count)",
-    "check": "require(abs(result) < np.inf)",
-}
-EXPLORATION = {
-    "second": "int64",
-    "rest": "step, as_generator(generator)",
-    "check": "require(0 <= result | 0 < count)",  # the | refuses a float
-}
+_STORED = {types.boolean: "int64", types.int64: "int64", types.float64: "float64"}
+
+
+class Role(NamedTuple):
+    arrays: tuple[Any, ...]
+    """The type of each array's items."""
+    others: dict[str, Any]
+    """An expression for each further argument, and its type."""
+    results: tuple[Any, ...]
+    check: str
+
+
+TARGET = Role((types.float64,) * 3, {}, (types.int64, types.float64), "abs(result) < np.inf")
+EXPLORATION = Role(
+    (types.float64, types.int64),
+    {"step": types.int64, "as_generator(generator)": GENERATOR},
+    (types.int64,),
+    "0 <= result < count",
+)
 
 
 def reads_argument(function: Any, place: int) -> bool:
@@ -52,32 +65,34 @@ def parameter_words(parameters: Mapping[str, float]) -> Any:
     words = [
         np.float64(x).view(np.int64) if isinstance(x, float) else x for x in parameters.values()
     ]
-    return np.array([*words, 0], np.int64)
+    return np.array([0, *words], np.int64)
 
 
-def compile_rule(function: Any, role: dict[str, str], parameters: Mapping[str, float]) -> Any:
+def compile_rule(function: Any, role: Role, parameters: Mapping[str, float]) -> Any:
     """The parameters are read as data, so a sweep over them compiles once. Raises
     NotCompilableError."""
-    kinds = {
-        bool: "bool(pointer_at({}, np.int64)[0])",
-        int: "pointer_at({}, np.int64)[0]",
-        float: "pointer_at({}, np.float64)[0]",
-    }
-    keywords = [
-        f"{name}=" + kinds[type(value)].format(f"parameters + {8 * place}")
-        for place, (name, value) in enumerate(parameters.items())
-    ]
-    source = _SOURCE.format(**role | {"rest": ", ".join([role["rest"], *keywords])})
+    kinds = {name: numba.typeof(value) for name, value in parameters.items()}
+    arrays = [Typed(types.Array(kind, 1, "C"), Origin.PYTHON) for kind in role.arrays]
+    others = [Typed(kind, Origin.PYTHON) for kind in role.others.values()]
 
     def build(names: dict[str, Any]) -> Any:
-        answer = from_source(source, "answer", names | {"as_generator": as_generator})
+        call, copy = functools.partial(Analysis().call, names["function"], **kinds), ""
+        try:
+            result = call(*(x.shared() for x in arrays), *others)
+        except NotCompilableError:  # if it changes them, Python must still find them as they were
+            result, copy = call(*arrays, *others), ".copy()"
+        if bare(result.kind) not in role.results:
+            raise NotCompilableError(f"it returns {result.kind}")
+        arguments = [
+            f"carray(pointer_at(scratch + 8 + {8 * place} * count, np.{kind}), count){copy}"
+            for place, kind in enumerate(role.arrays)
+        ]
+        keywords = [
+            f"{name}=pointer_at(parameters + {8 * place}, np.{_STORED[kind]})[0]"
+            + " != 0" * (kind == types.boolean)
+            for place, (name, kind) in enumerate(kinds.items(), 1)
+        ]
+        given = ", ".join([*arguments, *role.others, *keywords])
+        return entry_point(_SOURCE.format(arguments=given, check=role.check), names)
 
-        def guarded(count: int, scratch: int, words: int, step: int, generator: int) -> Any:
-            try:
-                return answer(count, scratch, words, step, generator)
-            except Exception:
-                return RAISED
-
-        return numba.cfunc(SIGNATURE)(guarded)
-
-    return compiled_once({"function": function}, source, build)
+    return compiled_once({"function": function}, (role.check, *kinds.items()), build)
