@@ -16,6 +16,7 @@ class Arrays(NamedTuple):
     gamma: float
 
     def problem(self, **options):
+        options["layout"] = "state-first"
         return ql.MDP.from_arrays(
             self.P, self.R, gamma=self.gamma, terminal=self.terminal, legal=self.legal, **options
         )

@@ -16,7 +16,12 @@ def labelled(states, actions):
     count = len(states)
     P = np.tile(np.eye(count)[:, None], (1, len(actions), 1))
     return ql.MDP.from_arrays(
-        P, np.eye(count, len(actions)), gamma=0, states=states, actions=actions
+        P,
+        np.eye(count, len(actions)),
+        gamma=0,
+        states=states,
+        actions=actions,
+        layout="state-first",
     )
 
 

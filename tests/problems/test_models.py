@@ -17,6 +17,8 @@ LAYOUTS = [
     lambda x: x.tolist(),
     lambda x: sparse.csr_matrix(x.reshape(15, 5)),
     lambda x: sparse.coo_array(x.reshape(15, 5)),
+    lambda x: x.transpose(1, 0, 2),
+    lambda x: list(x),
     lambda x: list(x.transpose(1, 0, 2)),
     lambda x: [sparse.csc_array(m) for m in x.transpose(1, 0, 2)],
 ]
@@ -29,6 +31,56 @@ def test_every_layout_is_the_same_model(layout):
         np.testing.assert_allclose(
             ql.solve(ql.MDP.from_arrays(layout(P), rewards, gamma=0.9)).v, truth
         )
+
+
+CUBE = np.array([[[0.6, 0.4], [0.9, 0.1]], [[0, 1], [0.2, 0.8]]])
+"""Action first."""
+CUBE_R = np.array([[4, 9], [-1, 3]])
+CUBE_FULL_R = np.repeat(CUBE_R.T[:, :, None], 2, axis=2)
+CUBE_VALUES = pytest.approx([44.24, 39.15], abs=0.005)
+
+
+def cube_values(P, R, **options):
+    return ql.solve(ql.MDP.from_arrays(P, R, gamma=0.9, **options)).v
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.array,
+        np.ndarray.tolist,
+        list,
+        lambda x: list(map(sparse.csr_array, x)),
+        lambda x: sparse.coo_array(x.reshape(4, 2)),
+    ],
+)
+@pytest.mark.parametrize(("layout", "axis"), [("action-first", 0), ("state-first", 1)])
+def test_layout_orders_p_and_a_three_way_r(form, layout, axis):
+    for rewards in (CUBE_R, form(CUBE_FULL_R.swapaxes(0, axis))):
+        assert cube_values(form(CUBE.swapaxes(0, axis)), rewards, layout=layout) == CUBE_VALUES
+
+
+@pytest.mark.parametrize(
+    ("P", "R", "name"),
+    [
+        (CUBE, CUBE_R, "P"),
+        (CUBE.tolist(), CUBE_R, "P"),
+        ([tuple(matrix) for matrix in CUBE], CUBE_R, "P"),
+        (list(CUBE), CUBE_FULL_R, "R"),
+        (np.full((2, 2, 2), 0.5), CUBE_FULL_R.tolist(), "R"),
+    ],
+)
+def test_two_readings_that_differ_are_not_guessed_at(P, R, name):
+    with pytest.raises(ql.QlearnError, match=f'so {name} can.*"state-first".*"action-first"'):
+        cube_values(P, R)
+
+
+def test_layout_is_not_needed_where_there_is_one_reading():
+    assert cube_values(list(CUBE), CUBE_R) == CUBE_VALUES
+    assert cube_values(list(CUBE), list(CUBE_FULL_R)) == CUBE_VALUES
+    to_first, rewards = np.tile([1, 0], (2, 2, 1)), np.ones((2, 2, 2))
+    rewards[0, 1, 1] = 99  # of a transition that cannot happen
+    assert cube_values(to_first.tolist(), rewards) == pytest.approx([10, 10])
 
 
 def test_a_model_keeps_its_own_copy():
@@ -68,8 +120,8 @@ def changed(array, place, value):
         ({"P": changed(P, (2, 1), 0)}, "sum to 0, not 1"),
         ({"P": changed(P, (2, 1), [1.5, -0.5, 0, 0, 0])}, "include -0.5"),
         ({"P": changed(P, (0, 0, 0), np.nan)}, "include nan"),
-        ({"P": P.transpose(1, 0, 2)}, r"pass list\(P\)"),
-        ({"P": np.full((2, 2, 2), 0.5).tolist()}, "layout is unclear"),
+        ({"layout": "action-first"}, "is state-first and not action-first"),
+        ({"layout": "SAS"}, "layout must be"),
         ({"P": sparse.eye_array(7, 5)}, r"\(S·A, S\)"),
         ({"P": "model"}, "real numbers"),
         ({"R": R.T}, r"R must be \(S, A\)"),

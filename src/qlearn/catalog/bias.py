@@ -31,6 +31,7 @@ def noisy_losses(gambles: int = 10) -> MDP:
         start="A",
         terminal=["end"],
         legal=legal,
+        layout="state-first",
         reward_noise=at_b,
     )
 

@@ -44,6 +44,7 @@ def car_rental(capacity: int = 20, max_move: int = 5) -> MDP:
         states=states,
         actions=moves.tolist(),
         legal=legal,
+        layout="state-first",
     )
     model.state_columns = "first_site", "second_site"
     return model

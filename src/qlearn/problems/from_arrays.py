@@ -17,7 +17,7 @@ from qlearn.problems.transitions import Transitions
 SHARED_FROM = 50_000_000
 """A copy protects the model from later edits, but from this many entries it costs too much."""
 
-_LAYOUTS = "dense (S, A, S), sparse (S·A, S), or a list of A matrices (S, S)"
+STATE_FIRST, ACTION_FIRST = "state-first", "action-first"
 
 
 def build(
@@ -31,12 +31,15 @@ def build(
     states: Any,
     actions: Any,
     reward_noise: Any,
+    layout: str | None,
 ) -> MDP:
-    matrix = _compressed(_stacked("P", P))
+    if not isinstance(layout, str | None) or layout not in (None, STATE_FIRST, ACTION_FIRST):
+        raise QlearnError(f'layout must be "{STATE_FIRST}" or "{ACTION_FIRST}", not {layout!r}.')
+    matrix = _compressed(_agreed("P", _readings("P", P, layout)))
     shape = matrix.shape[1], matrix.shape[0] // matrix.shape[1]
     states, actions = _labels(states, shape[0], "state"), _labels(actions, shape[1], "action")
     own = _copy if matrix.nnz <= SHARED_FROM else np.ascontiguousarray
-    pair_rewards, entry_rewards = _rewards(R, matrix, shape)
+    pair_rewards, entry_rewards = _rewards(R, matrix, shape, layout)
     transitions = Transitions(
         own(matrix.indptr),
         own(matrix.indices[: matrix.nnz]),
@@ -78,42 +81,57 @@ def _numbers(name: str, given: Any) -> Floats:
         raise QlearnError(f"{name} must be a regular array of real numbers ({error}).") from None
 
 
-def _stacked(name: str, given: Any) -> Any:
-    """Any of the three layouts as a dense or sparse (S·A, S)."""
+def _readings(name: str, given: Any, layout: str | None) -> list[Any]:
+    """As a dense or sparse (S·A, S), in each order that the shape and `layout` allow."""
     if sparse.issparse(given):
         rows, columns = given.shape if given.ndim == 2 else (0, 0)
         if rows == 0 or columns == 0 or rows % columns or np.iscomplexobj(given):
             raise QlearnError(f"A sparse {name} must be real and (S·A, S), not {given.shape}.")
-        return given
+        return [_by_state(given, layout)]
     listed = isinstance(given, list | tuple)
     if listed and any(map(sparse.issparse, given)):
-        return _interleaved(name, [sparse.csr_array(matrix) for matrix in given])
-    dense = _numbers(name, given)
-    if dense.ndim == 3 and dense.size > 0:
-        by_state, by_action = dense.shape[0] == dense.shape[2], dense.shape[1] == dense.shape[2]
-        if listed and by_action and by_state and isinstance(given[0], list) and len(given) > 1:
-            raise QlearnError(
-                f"{name} is nested lists with as many actions as states, so its layout is unclear. "
-                "Pass one NumPy array (S, A, S), or a list of NumPy arrays, one for each action."
-            )
-        if listed and by_action:
-            return dense.transpose(1, 0, 2).reshape(-1, dense.shape[2])
-        if by_state:
-            return dense.reshape(-1, dense.shape[2])
-        if by_action:
-            raise QlearnError(
-                f"{name} has shape {dense.shape}. If that is (A, S, S), pass list({name})."
-            )
-    raise QlearnError(f"{name} must be {_LAYOUTS}; it has shape {dense.shape}.")
+        matrices = [sparse.csr_array(matrix) for matrix in given]
+        if len({matrix.shape for matrix in matrices}) > 1:
+            shapes = reprlib.repr([matrix.shape for matrix in matrices])
+            raise QlearnError(f"The matrices in {name} must all be (S, S); they are {shapes}.")
+        shape, stacked = (len(matrices), *matrices[0].shape), sparse.vstack(matrices, format="csr")
+    else:
+        shape = (stacked := _numbers(name, given)).shape
+    if not (orders := _orders(shape)):
+        raise QlearnError(
+            f"{name} must be dense (S, A, S) or (A, S, S), sparse (S·A, S), or a list of A "
+            f"matrices (S, S); it has shape {shape}."
+        )
+    if layout not in (None, *orders):
+        raise QlearnError(f"{name} has shape {shape}, which is {orders[0]} and not {layout}.")
+    if layout is not None:
+        orders = [layout]
+    elif listed and np.ndim(given[0]) == 2 and not isinstance(given[0], list | tuple):
+        orders = orders[-1:]  # a list of matrices has one for each action, if it can
+    return [_by_state(stacked.reshape(-1, shape[2]), order) for order in orders]
 
 
-def _interleaved(name: str, matrices: list[Any]) -> Any:
-    size = matrices[0].shape[0]
-    if size == 0 or any(matrix.shape != (size, size) for matrix in matrices):
-        shapes = reprlib.repr([matrix.shape for matrix in matrices])
-        raise QlearnError(f"The matrices in {name} must all be (S, S); they are {shapes}.")
-    order = np.arange(size * len(matrices)).reshape(len(matrices), size).T.ravel()
-    return sparse.vstack(matrices, format="csr")[order]
+def _orders(shape: tuple[int, ...]) -> list[str]:
+    if len(shape) != 3 or 0 in shape:
+        return []
+    return [STATE_FIRST] * (shape[0] == shape[2]) + [ACTION_FIRST] * (shape[1] == shape[2])
+
+
+def _by_state(stacked: Any, layout: str | None) -> Any:
+    if layout != ACTION_FIRST:
+        return stacked
+    order = np.arange(stacked.shape[0]).reshape(-1, stacked.shape[1]).T.ravel()
+    return (stacked.tocsr() if sparse.issparse(stacked) else stacked)[order]
+
+
+def _agreed(name: str, readings: list[Any]) -> Any:
+    if len(readings) > 1 and not np.array_equal(readings[0], readings[1], equal_nan=True):
+        raise QlearnError(
+            f"There are as many actions as states, so {name} can be read in two ways. Give "
+            f'layout="{STATE_FIRST}" for {name}[state][action][next_state], or '
+            f'layout="{ACTION_FIRST}" for {name}[action][state][next_state].'
+        )
+    return readings[0]
 
 
 def _compressed(stacked: Any) -> Any:
@@ -137,7 +155,9 @@ def _compressed(stacked: Any) -> Any:
     return matrix
 
 
-def _rewards(R: Any, matrix: Any, shape: tuple[int, int]) -> tuple[Floats | None, Floats | None]:
+def _rewards(
+    R: Any, matrix: Any, shape: tuple[int, int], layout: str | None
+) -> tuple[Floats | None, Floats | None]:
     """Rewards by pair or by transition; the other is None."""
     if sparse.issparse(R) and R.shape == shape:
         R = R.toarray()
@@ -147,13 +167,14 @@ def _rewards(R: Any, matrix: Any, shape: tuple[int, int]) -> tuple[Floats | None
             return dense, None
         if dense.ndim != 3 and dense.shape != matrix.shape:
             raise QlearnError(f"R must be (S, A) = {shape} or shaped like P, not {dense.shape}.")
-        stacked = dense if dense.ndim == 2 else _stacked("R", R)
+        readings = [_by_state(dense, layout)] if dense.ndim == 2 else _readings("R", R, layout)
     else:
-        stacked = sparse.csr_array(_stacked("R", R))
-    if stacked.shape != matrix.shape:
+        readings = list(map(sparse.csr_array, _readings("R", R, layout)))
+    if readings[0].shape != matrix.shape:
         raise QlearnError(f"R must be (S, A) = {shape} or shaped like P, but its size differs.")
     rows: Ints = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-    return None, np.asarray(stacked[rows, matrix.indices[: matrix.nnz]], dtype=float).ravel()
+    possible = rows, matrix.indices[: matrix.nnz]
+    return None, _agreed("R", [np.asarray(x[possible], dtype=float).ravel() for x in readings])
 
 
 def _labels(given: Any, count: int, noun: str) -> Labels:

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -155,19 +155,25 @@ class MDP(Problem):
         states: Sequence[Label] | None = None,
         actions: Sequence[Label] | None = None,
         reward_noise: ArrayLike | None = None,
+        layout: Literal["state-first", "action-first"] | None = None,
     ) -> "MDP":
         """A model from arrays.
 
-        `P` is dense (S, A, S), SciPy sparse (S·A, S), or a list of A matrices (S, S). `R` is (S, A)
-        or shaped like `P`. `start` is a state or a probability vector; the default is uniform over
-        non-terminal states. Entering a `terminal` state ends the episode. `legal` is (S, A).
-        `reward_noise` is the standard deviation, (S, A), of normal noise on sampled rewards.
+        `P` is dense (S, A, S) or (A, S, S), SciPy sparse (S·A, S), or a list of A matrices (S, S).
+        `R` is (S, A) or shaped like `P`. With as many actions as states, `layout` says which comes
+        first in `P` and in an `R` of its shape.
+
+        `start` is a state or a probability vector; the default is uniform over non-terminal states.
+        Entering a `terminal` state ends the episode. `legal` is (S, A). `reward_noise` is the
+        standard deviation, (S, A), of normal noise on sampled rewards.
 
         A CSR `P` of over 50 million entries is shared rather than copied: do not change it or `R`.
         """
         from qlearn.problems.from_arrays import build
 
-        return build(P, R, gamma, start, terminal, legal, max_steps, states, actions, reward_noise)
+        return build(
+            P, R, gamma, start, terminal, legal, max_steps, states, actions, reward_noise, layout
+        )
 
     @staticmethod
     def from_function(
