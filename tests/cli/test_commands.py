@@ -1,5 +1,4 @@
 import io
-import json
 import os
 import pty
 import signal
@@ -10,29 +9,6 @@ from pathlib import Path
 import pytest
 
 import qlearn as ql
-from qlearn.cli import main
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-@pytest.fixture
-def qlearn(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(line.replace("EXAMPLES", str(EXAMPLES)).split())
-        out, err = capsys.readouterr()
-        assert stopped.value.code == status, err
-        return (
-            err
-            if status
-            else json.loads(out, parse_constant=pytest.fail)
-            if "--json" in line
-            else out
-        )
-
-    return run
 
 
 def test_the_main_job(qlearn):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from qlearn.errors import QlearnError
 
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def _users_line(error: BaseException) -> traceback.FrameSummary | None:
@@ -46,12 +46,13 @@ def _drop_unwritable_output() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    from qlearn.cli import inputs
     from qlearn.cli.commands import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks arrows gets escapes
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), inputs.watching():
             warnings.showwarning = _say  # type: ignore[assignment]
             try:
                 app(arguments, prog_name="qlearn")

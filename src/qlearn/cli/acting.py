@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import qlearn as ql
+from qlearn.cli import inputs, output, parsing
 from qlearn.cli import options as opt
-from qlearn.cli import output, parsing
+from qlearn.cli.saving import Saver
 from qlearn.errors import QlearnError
+from qlearn.files.atomic import check_destination
 from qlearn.views import text
 
 if TYPE_CHECKING:
@@ -45,7 +47,6 @@ def act(
     saved = ql.Policy.load(policy, problem=loaded, features=parsing.features_from(features))
     request = _Request(saved, default, steps_left, json)
     if _names_a_file(request.policy, state):
-        output.check_out(out, policy, state[0])
         request.answer_cases(Path(state[0]), decimal, out)
     elif out is not None:
         raise QlearnError("--out is for a file of cases.")
@@ -82,11 +83,19 @@ class _Request:
     def answer_cases(self, path: Path, decimal: str | None, out: Path | None) -> None:
         from qlearn.policies.cases import Cases  # Polars is slow to import
 
-        if out is not None and out.suffix.lower() != ".csv":
-            raise QlearnError(f"Cases are written as CSV, so --out must end in .csv, unlike {out}.")
+        inputs.note(path)
+        saver = Saver(out, check=_check_cases_path)
         cases = Cases(self.policy, path, decimal)
         actions = cases.actions(self._default, self._steps_left)
+        saver.save(lambda path: cases.write(actions, path), out)
         if self._json:
             output.show_json({"actions": actions})
-        if out is not None or not self._json:
-            cases.write(actions, out)
+        elif out is None:
+            cases.write(actions, None)
+        saver.finish()
+
+
+def _check_cases_path(out: Path) -> None:
+    if out.suffix.lower() != ".csv":
+        raise QlearnError(f"Cases are written as CSV, so --out must end in .csv, unlike {out}.")
+    check_destination(out)

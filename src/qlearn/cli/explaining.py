@@ -8,6 +8,7 @@ from typer import Option
 import qlearn as ql
 from qlearn.cli import options as opt
 from qlearn.cli import output, parsing
+from qlearn.cli.saving import Saver
 from qlearn.errors import QlearnError
 
 _DEFAULT_OUT = Path("explain.html")
@@ -47,9 +48,6 @@ def explain(
         raise QlearnError(
             "--live shows each run's Python, so its agents cannot use your functions."
         )
-    out = out or _DEFAULT_OUT
-    if not live:
-        check_page_path(out)
     keywords = learning.keywords() | {"initial": initial}
     methods: list[str | None] = [*agent] if agent else [None]
     agents = [x for method in methods if (x := parsing.agent_from(method, **keywords)) is not None]
@@ -58,13 +56,16 @@ def explain(
     if live:
         _serve(problem, loaded, agents, budget, language, port)
         return
+    out = out or _DEFAULT_OUT
+    saver = Saver(out, check=check_page_path)
     room = {} if max_updates is None else {"max_updates": max_updates}
     page = ql.explain(loaded, *agents, sweeps=sweeps, language=language, **budget, **room)
-    output.save(page, out, quietly=json)
+    saved = saver.save_result(page, out, quietly=json)
     if json:
-        output.show_json({"out": str(out), "record": page.record})
+        output.show_json({"out": saved and str(saved), "record": page.record})
     else:
         print(page)
+    saver.finish()
 
 
 def _serve(

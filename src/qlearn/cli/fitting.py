@@ -1,13 +1,14 @@
 """The `fit` verb."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import qlearn as ql
+from qlearn.cli import inputs, output, parsing
 from qlearn.cli import options as opt
-from qlearn.cli import output, parsing
+from qlearn.cli.saving import Saver
 
 
 def fit(
@@ -56,9 +57,11 @@ def fit(
     json: opt.Json = False,
 ) -> None:
     """Find a policy from a log of past decisions, and say what the data supports."""
-    output.check_out(out, *logs)
-    given: dict[str, object] = {"method": method, "ridge": ridge, "hold_out": hold_out}
+    given: dict[str, Any] = {"method": method, "ridge": ridge, "hold_out": hold_out}
     given["problem"] = None if problem is None else ql.load(problem)
+    given["features"] = parsing.features_from(features)
+    inputs.note(*logs)
+    saver = Saver(out)
     result = ql.fit(
         logs,
         gamma=gamma,
@@ -69,10 +72,9 @@ def fit(
         agent=parsing.agent_from(agent),
         updates=parsing.literal(updates),
         decimal=decimal,
-        features=parsing.features_from(features),
         **{name: value for name, value in given.items() if value is not None},
     )
-    output.save(result, out, quietly=json)
+    saver.save_result(result, out, quietly=json)
     if json and features:
         names = (
             "gamma rows episodes value interval logged_value gain method ridge iterations converged"
@@ -87,3 +89,4 @@ def fit(
         )
     else:
         print(result)
+    saver.finish()

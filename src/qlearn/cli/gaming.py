@@ -1,5 +1,6 @@
 """`qlearn train` on a game for several players."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,15 @@ def seated(game: Any, learner: Any, rival: str) -> list[Any]:
     return [learner or ql.QLearning(), *[load_policy(rival)] * (game.players - 1)]
 
 
-def show(run: Any, out: Path | None, json: bool) -> int:
-    """Returns the exit status."""
-    if out is not None:
-        run.save(out)
+def files_of(game: Any, rival: str | None) -> Callable[[Path], list[Path]] | None:
+    """A game's run is saved as a file for each learner."""
+    if not isinstance(game, ql.Game):
+        return None
+    learners = range(game.players if rival is None else 1)
+    return lambda out: [ql.GameRun.path_for(out, seat) for seat in learners]
+
+
+def show(run: Any, out: Path | None, json: bool) -> None:
     if json:
         facts = output.attributes(run, "steps seed stopped state earned payoffs gains cycle")
         policies = [
@@ -36,4 +42,3 @@ def show(run: Any, out: Path | None, json: bool) -> int:
             "" if out is None else f"Saved each learner's policy, as in {run.path_for(out, 0)}\n\n"
         )
         print(f"{saved}{run}")
-    return output.INTERRUPTED if run.stopped == "interrupted" else 0

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import qlearn as ql
-from qlearn.cli import parsing
+from qlearn.cli import inputs, parsing
 from qlearn.errors import QlearnError
 
 SavedPolicy = Annotated[Path, Argument(metavar="POLICY", help="A saved policy or run (.npz).")]
@@ -72,6 +72,7 @@ class ProblemOptions:
         """The keywords of `load` that were given, other than the discount and the time limit."""
         given = parsing.keywords("--option", self.settings)
         options = {name.replace("-", "_"): value for name, value in given.items()}
+        inputs.note(*options.values())
         if "source" in options:
             raise QlearnError("source is the problem itself, and cannot be one of its options.")
         return options | {name: False for name in ("masks", "model") if not getattr(self, name)}

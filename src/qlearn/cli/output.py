@@ -1,38 +1,10 @@
-"""Printing a result, as its report or as JSON, and saving it."""
+"""Printing a result as JSON."""
 
 import json
 import math
-import sys
-from pathlib import Path
 from typing import Any
 
-from qlearn.errors import QlearnError
-from qlearn.files.atomic import check_destination
-
-INTERRUPTED = 130
-
 _LONGEST_ARRAY, _MOST_WEIGHTS = 1_000_000, 10_000
-
-
-def check_out(out: Path | None, *inputs: Path | str) -> None:
-    """Before any work is done: the result can be written, and not over what it is made from."""
-    if out is not None:
-        from qlearn.policies import export
-
-        check_destination(out)
-        export.handles(out)  # refuses a format that it does not write
-        require_not_input(out, *inputs)
-
-
-def require_not_input(out: Path, *inputs: Path | str) -> None:
-    for given in inputs:
-        if out.exists() and Path(given).exists() and out.samefile(given):
-            raise QlearnError(f"--out would overwrite {given}, which is this command's input.")
-
-
-def unused_path(stem: str) -> Path:
-    names = (Path(f"{stem}{f'-{number}' if number else ''}.npz") for number in range(sys.maxsize))
-    return next(path for path in names if not path.exists())
 
 
 def jsonable(value: Any) -> Any:
@@ -62,8 +34,9 @@ def policy_as_json(policy: Any) -> dict[str, Any]:
     from qlearn.problems.labels import plain
 
     table, found = policy.table, {}
-    for state, choice in zip(map(plain, table.states), table.choices.tolist(), strict=True):
+    for state, choice in zip(table.states, table.choices.tolist(), strict=True):
         if choice >= 0:
+            state = plain(state, keys=True)
             key = ",".join(map(str, state)) if isinstance(state, tuple) else str(state)
             found[repr(state) if key in found else key] = table.actions[choice]
     return found
@@ -75,13 +48,6 @@ def show_json(facts: dict[str, Any]) -> None:
 
 def attributes(result: Any, names: str) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names.split()}
-
-
-def save(result: Any, out: Path | None, quietly: bool) -> None:
-    if out is not None:
-        result.save(out)
-        if not quietly:
-            print(f"Saved to {out}\n")
 
 
 def weights_of(result: Any) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 import qlearn as ql
 from qlearn.cli import options as opt
 from qlearn.cli import output, parsing
+from qlearn.cli.saving import Saver
 
 
 def solve(
@@ -18,10 +19,10 @@ def solve(
     json: opt.Json = False,
 ) -> None:
     """Find the optimal policy of a problem whose model is known."""
-    output.check_out(out, problem.source)
     loaded = problem.load()
+    saver = Saver(out)
     solution = ql.solve(loaded, tolerance=tolerance, epsilon=epsilon, horizon=horizon)
-    output.save(solution.policy, out, quietly=json)
+    saver.save_result(solution.policy, out, quietly=json)
     if json:
         facts = output.attributes(solution, "value error_bound method v q")
         labels = {"states": list(loaded.states), "actions": list(loaded.actions)}
@@ -35,6 +36,7 @@ def solve(
         )
     else:
         print(solution)
+    saver.finish()
 
 
 def evaluate(

@@ -1,14 +1,15 @@
 """The verbs that play episodes with a policy: `search`, `record` and `play`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 import qlearn as ql
 from qlearn.cli import options as opt
 from qlearn.cli import output, parsing
+from qlearn.cli.saving import Saver, unused_path
 
 
 def search(
@@ -31,24 +32,25 @@ def search(
     json: opt.Json = False,
 ) -> None:
     """Tune a policy's weights by the return itself."""
-    output.check_out(out, problem.source)
     loaded = problem.load()
     linear = parsing.features_from(features)
+    start = parsing.initial_from(initial, loaded, linear)
+    saver = Saver(out)
     found = ql.search(
         loaded,
         linear,
         method=parsing.setting(method),
         seed=seed,
-        initial=parsing.initial_from(initial, loaded, linear),
+        initial=start,
         afterstates=afterstates,
         stochastic=stochastic,
         rounds=parsing.literal(rounds),
         steps=parsing.literal(steps),
     )
     interrupted = found.stopped == "interrupted"
-    output.save(
-        found, out or (output.unused_path("interrupted") if interrupted else None), quietly=json
-    )
+    if interrupted and out is None:
+        out = unused_path("interrupted", ".npz")
+    saver.save_result(found, out, quietly=json)
     if json:
         names = "rounds steps seed stopped curve" + " value score interval" * (not interrupted)
         output.show_json(
@@ -56,7 +58,7 @@ def search(
         )
     elif not interrupted:
         print(found)
-    raise typer.Exit(output.INTERRUPTED if interrupted else 0)
+    saver.finish(interrupted)
 
 
 def record(
@@ -72,16 +74,19 @@ def record(
     features: opt.SavedFeatures = None,
 ) -> None:
     """Write a log of decisions, in the form that fit reads."""
+    from qlearn.files.outputs import check_table_path, write_table
     from qlearn.loading import load_policy
 
-    output.require_not_input(out, problem.source)
     loaded = problem.load()
     acting = (
         None if policy is None else load_policy(policy, loaded, parsing.features_from(features))
     )
     budget = {"steps": parsing.literal(steps), "episodes": parsing.literal(episodes)}
-    log = ql.record(loaded, acting, **budget, epsilon=epsilon, seed=seed, out=out)
-    print(f"Saved {len(log):,} rows to {out}")
+    saver = Saver(out, check=lambda path: check_table_path(path, "a log"))
+    log = ql.record(loaded, acting, **budget, epsilon=epsilon, seed=seed)
+    if saved := saver.save(functools.partial(write_table, log), out):
+        print(f"Saved {len(log):,} rows to {saved}")
+    saver.finish()
 
 
 def play(

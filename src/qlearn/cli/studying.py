@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import sys
 import warnings
@@ -13,9 +14,11 @@ import typer
 from typer import Argument, Option
 
 import qlearn as ql
+from qlearn.cli import INTERRUPTED, output, parsing
 from qlearn.cli import options as opt
-from qlearn.cli import output, parsing
+from qlearn.cli.saving import Saver, unused_path
 from qlearn.errors import QlearnError
+from qlearn.files.atomic import check_destination
 
 _CONNECTION_SECONDS = 10
 
@@ -73,7 +76,7 @@ def sweep(
     from qlearn.files import figures
     from qlearn.studies.runs import require_score
 
-    _check_outputs(problem.source, [path for path in (out, curves) if path], plot)
+    _check_outputs([path for path in (out, curves) if path], plot)
     given = {"alpha": alpha, "epsilon": epsilon, "temperature": temperature, "initial": initial}
     given |= {"replay": replay, "trace": trace, "features": features}
     given |= {"double": ["true"] * double, "afterstates": ["true"] * afterstates}
@@ -83,6 +86,7 @@ def sweep(
     loaded = problem.load()
     require_score(by, checkpoints or isinstance(loaded, ql.Game))
     agents, varied = _agents_and_grid(loaded, agent, given, target, explore)
+    saver = Saver(out, curves, plot, check=check_destination)
     with _client(cluster) as executor:
         with warnings.catch_warnings():
             if not json:
@@ -105,20 +109,20 @@ def sweep(
             print(study.report(by))
         if not study.complete:
             _end_interrupted(store, [path for path in (out, curves, plot) if path])
-        for path, what in ((out, "table"), (curves, "curves")):
-            if path:
-                study.save(path, what)
-        if plot:
-            with figures.drawing(plot) as ax:
-                study.plot(ax=ax)
+        saver.save(study.save, out)
+        saver.save(functools.partial(study.save, what="curves"), curves)
+        saver.save(
+            lambda path: figures.save_figure(study.plot(ax=figures.blank_axes()), path), plot
+        )
         leader = study.best(by, executor=executor) if best and study.has_a_choice(by) else None
     if json:
         output.show_json({"gamma": loaded.gamma} | _facts(study, leader))
     elif leader:
         print(f"\n{leader}")
+    saver.finish()
 
 
-def _check_outputs(problem: str, tables: list[Path], plot: Path | None) -> None:
+def _check_outputs(tables: list[Path], plot: Path | None) -> None:
     from qlearn.files.figures import check_figure_path
     from qlearn.files.outputs import check_table_path
 
@@ -128,7 +132,6 @@ def _check_outputs(problem: str, tables: list[Path], plot: Path | None) -> None:
         raise QlearnError("--out and --curves name the same file.")
     for path in tables:
         check_table_path(path, "a study's table")
-        output.require_not_input(path, problem)
 
 
 def _agents_and_grid(
@@ -197,7 +200,7 @@ def _end_interrupted(store: Path | None, unwritten: list[Path]) -> None:
         print(f"qlearn: not written: {', '.join(map(str, unwritten))}", file=sys.stderr)
     advice = "the same command finishes the rest" if store else "--store keeps finished runs"
     print(f"qlearn: interrupted; {advice}", file=sys.stderr)
-    raise typer.Exit(output.INTERRUPTED)
+    raise typer.Exit(INTERRUPTED)
 
 
 def _facts(study: Any, leader: Any) -> dict[str, Any]:
@@ -235,16 +238,18 @@ def reproduce(
     from qlearn.reproduce.findings import report
 
     experiment = experiments.experiment(name, parsing.literal(runs))
-    if out is None:
-        paths = (Path(f"{name}{f'-{n}' if n else ''}.png") for n in itertools.count())
-        out = next(path for path in paths if not path.exists())
-    with figures.drawing(out) as ax, experiments.whole_runs_only():
+    out = out or unused_path(name, ".png")
+    saver, ax = Saver(out, check=figures.check_figure_path), figures.blank_axes()
+    with experiments.whole_runs_only():
         findings = experiment(ax)
+    saved = saver.save(functools.partial(figures.save_figure, ax), out)
     if json:
         rows = [dataclasses.asdict(x) | {"agrees": x.agrees} for x in findings]
         output.show_json(
-            {"name": name, "figure": str(out), "findings": rows}
+            {"name": name, "figure": saved and str(saved), "findings": rows}
             | {x.key: x.ours for x in findings if x.key}
         )
     else:
-        print(f"{report(experiments.EXPERIMENTS[name], findings)}\n\nDrawn in {out}")
+        drawn = f"\n\nDrawn in {saved}" if saved else ""
+        print(report(experiments.EXPERIMENTS[name], findings) + drawn)
+    saver.finish()

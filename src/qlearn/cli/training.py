@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Option
 
 import qlearn as ql
 from qlearn.cli import gaming, output, parsing
 from qlearn.cli import options as opt
+from qlearn.cli.saving import Saver, unused_path
 
 
 def train(
@@ -41,7 +41,6 @@ def train(
     json: opt.Json = False,
 ) -> None:
     """Learn a policy by acting, and say how good it is. With no budget it stops by itself."""
-    output.check_out(out, problem.source)
     loaded = problem.load()
     keywords = learning.keywords()
     learner = parsing.agent_from(
@@ -53,23 +52,26 @@ def train(
         explore=parsing.from_script(explore),
         parameters=parsing.keywords("--parameter", parameters) or None,
     )
+    seats = learner if rival is None else gaming.seated(loaded, learner, rival)
+    saver = Saver(out, resumed=resume, parts=gaming.files_of(loaded, rival))
     train_any: Any = ql.train
     run = train_any(
         loaded,
-        learner if rival is None else gaming.seated(loaded, learner, rival),
+        seats,
         stable=parsing.literal(stable),
         steps=parsing.literal(steps),
         episodes=parsing.literal(episodes),
         seed=seed,
         resume=resume,
     )
-    if isinstance(run, ql.GameRun):
-        raise typer.Exit(gaming.show(run, out, json))
     interrupted = run.stopped == "interrupted"
+    if isinstance(run, ql.GameRun):
+        gaming.show(run, saver.save(run.save, out), json)
+        saver.finish(interrupted)
     if interrupted and out is None:
-        out = output.unused_path("interrupted")
+        out = unused_path("interrupted", ".npz")
         print(f"qlearn: saving to {out}; go on with --resume {out}", file=sys.stderr)
-    output.save(run, out, quietly=json)
+    saver.save_result(run, out, quietly=json)
     names = "steps episodes seed stopped"
     if not interrupted:  # the figures take time, and Ctrl-C should answer at once
         names += (
@@ -81,4 +83,4 @@ def train(
         )
     elif not interrupted:
         print(run)
-    raise typer.Exit(output.INTERRUPTED if interrupted else 0)
+    saver.finish(interrupted)

@@ -1,9 +1,11 @@
 """Writing a file so that it is either the old one or the new one, whole."""
 
 import contextlib
+import functools
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +14,9 @@ from qlearn import checks
 from qlearn.errors import QlearnError
 
 PathLike = str | os.PathLike[str]
+
+_DRAFTS = f".{'[0-9a-f]' * 16}.part"
+_ABANDONED_SECONDS = 3600
 
 
 @contextlib.contextmanager
@@ -36,6 +41,23 @@ def check_destination(path: PathLike) -> None:
             raise OSError("it is read-only")
 
 
+@functools.cache
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Those of killed processes. Once is enough, and a study's folder is long to list."""
+    for draft in folder.glob(_DRAFTS):
+        with contextlib.suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()
+
+
+def _nameless_file(folder: Path) -> BinaryIO | None:
+    """It vanishes with its process, however that ends. Only Linux has them."""
+    if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
+        with contextlib.suppress(OSError):  # not every file system does
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
+
+
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file to write, which takes `path`'s place only if the block finishes."""
@@ -43,13 +65,18 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     with _blaming(path):
+        _remove_abandoned_drafts(target.parent)
+        nameless = _nameless_file(target.parent)
         try:
-            with draft.open("xb") as file:
+            with nameless or draft.open("xb") as file:
+                written = f"/proc/self/fd/{file.fileno()}" if nameless else draft
                 if target.exists():
-                    shutil.copymode(target, draft)
+                    shutil.copymode(target, written)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+                if nameless:  # without a src_dir_fd, Python would link the symbolic link itself
+                    os.link(written, draft, src_dir_fd=file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -1,9 +1,7 @@
 """Figures that go straight to a file, with no window and no display."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, check_destination, replacing
@@ -18,13 +16,14 @@ def check_figure_path(path: PathLike) -> None:
     check_destination(path)
 
 
-@contextlib.contextmanager
-def drawing(path: PathLike) -> Iterator["Axes"]:
-    """Axes to draw on, which are saved if the block finishes."""
+def blank_axes() -> "Axes":
     from matplotlib.figure import Figure
 
+    return Figure(figsize=(7, 4.2), layout="constrained").subplots()
+
+
+def save_figure(ax: "Axes", path: PathLike) -> None:
     check_figure_path(path)
-    figure = Figure(figsize=(7, 4.2), layout="constrained")
-    yield figure.subplots()
+    figure: Any = ax.figure
     with replacing(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:].lower(), bbox_inches="tight")

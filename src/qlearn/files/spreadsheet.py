@@ -5,7 +5,10 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?")
@@ -16,6 +19,19 @@ def defused(cell: Any) -> Any:
     if isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
         return "'" + cell
     return cell
+
+
+def restored(cell: str) -> str:
+    """The inverse of `defused`."""
+    return cell[1:] if cell.startswith("'") and defused(cell[1:]) == cell else cell
+
+
+def restored_cells(cells: "pl.Expr") -> "pl.Expr":
+    import polars as pl
+
+    formula = cells.str.contains(f"^'{_FORMULA.pattern}")
+    number = cells.str.contains(f"^'{_SIGNED_NUMBER.pattern}$")
+    return pl.when(formula & ~number).then(cells.str.slice(1)).otherwise(cells).name.keep()
 
 
 def write_csv(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -19,6 +19,7 @@ from qlearn.errors import QlearnError
 from qlearn.files.cells import EXCEL
 from qlearn.files.decoding import read_text
 from qlearn.files.frames import as_frame, spread_lists
+from qlearn.files.spreadsheet import restored, restored_cells
 from qlearn.views import text
 
 OVERFLOW = "\0overflow"
@@ -111,8 +112,9 @@ def open_table(source: Any, expected: Collection[object]) -> Table:
 def _open_file(path: Path, wanted: set[str]) -> Table:
     if not path.is_file():
         raise QlearnError(f"There is no file {path}.")
-    if path.stat().st_size == 0:
-        raise QlearnError(f"{path} is empty.")
+    with path.open("rb") as file:  # in Python, so that the command sees what it has read
+        if not file.read(1):
+            raise QlearnError(f"{path} is empty.")
     suffix = path.suffix.lower()
     if suffix in _SPREADSHEETS:
         return _open_spreadsheet(path, wanted)
@@ -186,7 +188,7 @@ def _open_delimited(path: Path, wanted: set[str]) -> Table:
         skipped = 0
     while header and not header[-1].strip():
         header.pop()
-    headers = {f"column {n}": name.strip() for n, name in enumerate(header)}
+    headers = {f"column {n}": restored(name.strip()) for n, name in enumerate(header)}
     frame = pl.scan_csv(
         source,
         separator=separator,
@@ -199,6 +201,9 @@ def _open_delimited(path: Path, wanted: set[str]) -> Table:
         raise_if_empty=False,
         glob=False,
     )
+    raw: Any = source if isinstance(source, bytes) else content.base
+    if raw.find(b"'") >= 0:  # most files are spared a look at each cell
+        frame = frame.with_columns(restored_cells(pl.all()))
     return Table(path.name, frame, number + 2, False, separator, headers or {OVERFLOW: ""})
 
 
