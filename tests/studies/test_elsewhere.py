@@ -6,7 +6,8 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+import types
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import gymnasium
 import numpy as np
@@ -208,3 +209,11 @@ def test_the_same_command_finishes_after_a_blow(tmp_path, blow):
     assert all(path.stat().st_ino == file for path, file in kept.items())
     ql.sweep(walk, PLAIN, seeds=30, episodes=2000, workers=1).save(tmp_path / "unbroken.csv")
     assert out.read_text() == (tmp_path / "unbroken.csv").read_text()
+
+
+def test_a_task_that_kills_dask_workers_gets_a_message():
+    distributed = pytest.importorskip("distributed")
+    worker = types.SimpleNamespace(address="a worker")
+    (failed := Future()).set_exception(distributed.KilledWorker("task", worker, 3))
+    with pytest.raises(ql.QlearnError, match="A worker process died"):
+        list(workers.finished(workers.Crew(lambda piece: failed, 1), [None]))

@@ -6,6 +6,7 @@ import itertools
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -106,6 +107,11 @@ def borrowed(plan: Plan, agents: list[Agent], executor: Any) -> Iterator[Crew]:
     yield Crew(submit, _AHEAD_FOR_AN_EXECUTOR)
 
 
+def _killed_worker() -> type[Exception]:
+    """Dask's error for a task whose workers died, without the cost of importing Dask."""
+    return getattr(sys.modules.get("distributed"), "KilledWorker", BrokenExecutor)
+
+
 def finished(crew: Crew, pieces: Iterable[Piece]) -> Generator[tuple[Piece, Figures], None, None]:
     """Pieces as they come back. Closing the iterator withdraws those that have not begun."""
     waiting, pending = iter(pieces), dict[Future[Figures], Piece]()
@@ -122,7 +128,7 @@ def finished(crew: Crew, pieces: Iterable[Piece]) -> Generator[tuple[Piece, Figu
             except queue.Empty:
                 continue
             yield pending.pop(future), future.result()
-    except BrokenExecutor as error:
+    except (BrokenExecutor, _killed_worker()) as error:
         raise QlearnError(
             "A worker process died: it may have run out of memory. With a store, the same call "
             f"goes on from the finished runs. The executor said: {error}"
