@@ -93,12 +93,15 @@ def load_policy(source: str, problem: Problem | None = None, features: Any = Non
     return Policy.load(source, problem=problem, features=features)
 
 
+def _import_from(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
 def _run_script(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise QlearnError(f"There is no file {path}.")
-    folder = str(path.resolve().parent)
-    if folder not in sys.path:  # as when Python runs the file, so that it finds its neighbours
-        sys.path.append(folder)
+    _import_from(path.resolve().parent)  # as when Python runs the file, so it finds its neighbours
     # Compiled from the source each time: a cached .pyc can miss an edit made within a second.
     module = types.ModuleType(f"qlearn_script_{path.stem}")
     module.__file__, sys.modules[module.__name__] = str(path), module
@@ -137,9 +140,25 @@ def _from_file(path: Path, options: dict[str, Any]) -> Problem:
     return _from_table(path, options).replace(name=path.name)
 
 
+def _is_gymnasium_table(source: Any) -> bool:
+    """P[state][action] is a list of (probability, next_state, reward, terminated)."""
+    try:
+        actions = next(iter(source.values()))
+        outcome = next(iter(actions.values() if isinstance(actions, dict) else actions))[0]
+    except (StopIteration, TypeError, LookupError, AttributeError):
+        return False
+    return isinstance(outcome, tuple | list) and len(outcome) == 4
+
+
 def _from_table(source: Any, options: dict[str, Any]) -> Problem:
     from qlearn.problems.model_tables import model_from_table
 
+    if _is_gymnasium_table(source):
+        raise QlearnError(
+            "This looks like a Gymnasium P table, which does not say where episodes start. Load "
+            "the environment itself, or give the table to ql.MDP.from_function(start, actions, "
+            "lambda state, action: P[state][action], gamma=…)."
+        )
     problem: Problem = _call(functools.partial(model_from_table, source), "A model table", options)
     return problem
 
@@ -147,6 +166,8 @@ def _from_table(source: Any, options: dict[str, Any]) -> Problem:
 def _make_environment(name: str, options: dict[str, Any]) -> Any:
     import gymnasium
 
+    if ":" in name:  # module:Id. Unlike `python`, a command does not look in the current folder.
+        _import_from(Path.cwd())
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # the error says the same
@@ -167,18 +188,17 @@ def _from_environment(env: Any, masks: bool, use_model: bool) -> Problem:
 
     from qlearn.problems import gym_tables
     from qlearn.problems.environment import Environment, time_limit
+    from qlearn.problems.gym_interface import require_environment
+    from qlearn.problems.gym_masks import with_mask_in_info
 
-    if not isinstance(env, gymnasium.Env):
-        raise QlearnError(
-            "Expected a problem's name, a file, a Gymnasium environment or a problem, not "
-            f"{type(env).__name__}."
-        )
+    require_environment(env)
     name = type(env.unwrapped).__name__
     with contextlib.suppress(AttributeError):
-        name = env.unwrapped.spec.id  # type: ignore[union-attr]
+        name = env.unwrapped.spec.id
     max_steps = time_limit(env)
     if use_model and (model := gym_tables.model_of(env, name, DEFAULT_GAMMA, max_steps, masks)):
         return model
     while type(env) is gymnasium.wrappers.TimeLimit:  # the problem's own max_steps takes its place
         env = env.env
+    env = with_mask_in_info(env) if masks else env
     return Environment(env, name, gamma=DEFAULT_GAMMA, max_steps=max_steps, masks=masks)

@@ -1,6 +1,7 @@
 """`Learner`: the learning step, for those who own the loop."""
 
 import math
+import reprlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -23,10 +24,10 @@ from qlearn.learning.learned import finished_policy
 from qlearn.learning.methods import QLearning
 from qlearn.learning.ring import Ring
 from qlearn.policies.policy import Policy
-from qlearn.problems.labels import Label, Labels, plain
+from qlearn.problems.labels import Label, Labels, is_reset_result, plain
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import DEFAULT_GAMMA, Problem
-from qlearn.problems.state_index import StateIndex, legal_from_mask
+from qlearn.problems.state_index import MASK, StateIndex, legal_from_mask
 from qlearn.views import text
 
 _NOWHERE = -1
@@ -42,7 +43,8 @@ class Learner:
     """Call `act` for an action, and `observe` with what came of it.
 
     Give it a problem, or just the actions (a count or a list) and `gamma`; then any hashable
-    state will do. `mask` and `next_mask` are Gymnasium's action masks: a flag for each action.
+    state, array or dict will do. `mask` and `next_mask` are Gymnasium's action masks: a flag for
+    each action. They default to a dict state's own "action_mask".
     """
 
     def __init__(
@@ -102,7 +104,10 @@ class Learner:
 
     def act(self, state: Label, mask: Any = None) -> Label:
         """The action to take now, exploration included."""
-        row = self._row(state, mask) if self._ring is None else self._ring.glance(state, mask)
+        if self._ring is None:
+            row = self._row(state, mask)
+        else:
+            row = self._ring.glance(state, self._mask_for(state, mask))
         action, self._promised = self._promised, NO_ACTION
         if action == NO_ACTION or row != self._here:
             action = self._remote.begin(row)
@@ -137,7 +142,7 @@ class Learner:
                 f"terminated and truncated must be True or False, not {terminated!r} and "
                 f"{truncated!r}."
             )
-        locate = self._row if self._ring is None else self._ring.keep
+        locate = self._row if self._ring is None else self._slot
         row = locate(state, mask)
         column = self._column(action, row)
         next_row = row if terminated else locate(next_state, next_mask)
@@ -164,7 +169,7 @@ class Learner:
         try:
             row = self._rows[state]
         except (KeyError, TypeError):
-            row = self._add(state, mask)
+            row = self._add(state, mask := self._mask_for(state, mask))
         if mask is not None and (self._legal(mask) != self._index.legal[row]).any():
             raise QlearnError(
                 f"This mask is not the one that state {state!r} had when it was first met. The "
@@ -172,11 +177,36 @@ class Learner:
             )
         return row
 
+    def _slot(self, state: Label, mask: Any) -> int:
+        assert self._ring is not None
+        return self._ring.keep(state, self._mask_for(state, mask))
+
+    def _mask_for(self, state: Label, mask: Any) -> Any:
+        """The mask that was given, or else the one in a Gymnasium observation."""
+        if isinstance(state, dict):
+            return (
+                state.get(MASK) if mask is None and getattr(self.problem, "masks", True) else mask
+            )
+        if type(state) is tuple and is_reset_result(state) and not self._is_state(state):
+            raise QlearnError(
+                f"{reprlib.repr(state)} looks like the (observation, info) that reset returns: "
+                "give the observation alone. If it is a state, give it as a list or a dict."
+            )
+        return mask
+
+    def _is_state(self, pair: Label) -> bool:
+        """Whether the problem's own states are pairs that end in a dict."""
+        own = self.problem and self.problem.as_given(self.problem.label_of(pair))
+        return is_reset_result(own)
+
     def _legal(self, mask: Any) -> Bools:
         return legal_from_mask(mask, len(self._labels))
 
     def _add(self, state: Label, mask: Any) -> int:
-        label = state if state.__hash__ is not None else plain(state)
+        try:
+            hash(label := state)
+        except TypeError:
+            label = self.problem.label_of(state) if self.problem else plain(state, keys=True)
         if label in self._rows:
             return self._rows[label]
         legal = None if mask is None else self._legal(mask)

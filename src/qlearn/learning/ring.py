@@ -54,4 +54,4 @@ class Ring:
 
 def _key(state: Label) -> Any:
     """A copy, since an environment may change its observation in place."""
-    return state.tobytes() if type(state) is np.ndarray else plain(state)
+    return state.tobytes() if type(state) is np.ndarray else plain(state, keys=True)

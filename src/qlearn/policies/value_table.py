@@ -1,5 +1,6 @@
 """A policy as a table: values for each state, and the action chosen there."""
 
+import functools
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +14,10 @@ from qlearn.errors import QlearnError, UnknownStateError
 from qlearn.features.sharing import Symmetry
 from qlearn.files.archive import Section
 from qlearn.policies.coding import StateCoding
+from qlearn.policies.rounding import NearStates
 from qlearn.policies.shared_values import SharedValues
 from qlearn.policies.soundness import require_sound
-from qlearn.problems.labels import MISSING, Label, Labels, field_names
+from qlearn.problems.labels import MISSING, Label, Labels, field_names, is_reset_result
 from qlearn.problems.problem import Problem
 from qlearn.views import text
 from qlearn.views.grid import Layout
@@ -68,6 +70,8 @@ class ValueTable:
         """A name for each part of a state; just "state" unless all states have the same parts."""
         if self.state_columns is not None:
             return self.state_columns
+        if len(self._keys) > 1:
+            return self._keys
         first = self.states[0] if self.states else None
         if self.states.as_range() is None and all(type(s) is type(first) for s in self.states):
             if (names := field_names(first)) is not None and len(names) > 1:
@@ -80,16 +84,47 @@ class ValueTable:
                 )
         return ("state",)
 
+    @functools.cached_property
+    def _holds_dicts(self) -> bool:
+        return self.states.as_range() is None and any(isinstance(x, Mapping) for x in self.states)
+
+    @functools.cached_property
+    def _keys(self) -> tuple[str, ...]:
+        """Those of the states, if all are dicts of the same names."""
+        states = self.states if self._holds_dicts else [None]
+        keys, *others = {frozenset(x) if isinstance(x, Mapping) else frozenset() for x in states}
+        return () if others or not all(isinstance(x, str) for x in keys) else tuple(sorted(keys))
+
+    @functools.cached_property
+    def _near(self) -> NearStates:
+        return NearStates(self.states)
+
     def find(self, state: Label) -> int:
         """The state's row, or MISSING."""
         if type(state) not in (int, str, tuple) and isinstance(state, Mapping):
-            names = self.column_names()
-            if absent := [name for name in names if name not in state]:
-                raise QlearnError(f"The state needs {', '.join(names)}; {absent[0]} is missing.")
-            state = tuple(state[name] for name in names) if names[1:] else state[names[0]]
-        row = self.states.find(state if self.coding is None else self.coding.encode(state))
-        # A file's column of 1, 2 and "end" is text.
-        return self.states.find(str(state)) if row == MISSING and type(state) is int else row
+            state = state if self._holds_dicts else self._by_name(state)
+        state = state if self.coding is None else self.coding.encode(state)
+        row = self.states.find(state)
+        return self._alike(state) if row == MISSING else row
+
+    def _by_name(self, state: Mapping[str, Any]) -> Label:
+        names = self.column_names()
+        if absent := [name for name in names if name not in state]:
+            raise QlearnError(f"The state needs {', '.join(names)}; {absent[0]} is missing.")
+        parts = tuple(state[name] for name in names)
+        return parts if names[1:] or parts in self.states else parts[0]
+
+    def _alike(self, state: Label) -> int:
+        """The row of a state that is written in another way, or MISSING."""
+        if type(state) is int and str(state) in self.states:
+            return self.states.find(str(state))  # a file's column of 1, 2 and "end" is text
+        if type(state) is tuple and len(state) == len(self._keys) > 1:
+            return self.find(dict(zip(self._keys, state, strict=True)))
+        known, visits = (
+            [x for x in self._near.rows(state) if self.choices[x] != UNKNOWN],
+            self.visits,
+        )
+        return max(known, key=lambda x: 0 if visits is None else visits[x].sum(), default=MISSING)
 
     def knows(self, state: Label) -> bool:
         try:
@@ -113,9 +148,12 @@ class ValueTable:
         row = self.find(state)
         if row == MISSING or self.choices[row] == UNKNOWN:
             known = Labels(self.states[r] for r in np.flatnonzero(self.choices != UNKNOWN)[:3])
+            advice = "Give a default action for unknown ones."
+            if is_reset_result(state):
+                advice = "If this is what reset returned, give the observation alone."
             raise UnknownStateError(
                 f"The policy never saw state {reprlib.repr(state)}. It knows states such as "
-                f"{repr(known)[1:-1] or 'none'}. Give a default action for unknown ones."
+                f"{repr(known)[1:-1] or 'none'}. {advice}"
             )
         return row
 

@@ -1,37 +1,28 @@
 """A Gymnasium environment as a problem, driven through its own `step()`."""
 
 import reprlib
+import warnings
 from typing import Any, Self
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces, wrappers
 
-from qlearn.errors import QlearnError
-from qlearn.problems.gym_spaces import bounds_of, leaves_of, list_space, observation_of, span
+from qlearn.errors import QlearnError, QlearnWarning
+from qlearn.problems import gym_spaces
+from qlearn.problems.global_draws import DrawWatch
+from qlearn.problems.gym_interface import Env, bad_step, begin, layers
+from qlearn.problems.gym_masks import MaskAsMethod
 from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler
-from qlearn.problems.state_index import StateIndex, legal_from_mask
+from qlearn.problems.state_index import MASK, StateIndex, legal_from_mask
 from qlearn.problems.steppers import Stepper, kept
-
-Env = gymnasium.Env[Any, Any]
-
-
-def layers(env: Env) -> list[Env]:
-    """The wrappers from the outside in, and last the environment itself."""
-    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+from qlearn.usercode.snapshots import NotCopyableError, snapshot
 
 
 def time_limit(env: Env) -> int | None:
     limits = [x._max_episode_steps for x in layers(env) if isinstance(x, wrappers.TimeLimit)]
     return min(limits, default=None)
-
-
-def action_labels(env: Env) -> Labels:
-    if not isinstance(env.action_space, spaces.Discrete):
-        raise QlearnError(f"The actions must be a Discrete space, not {env.action_space}.")
-    return Labels(span(env.action_space), "action")
 
 
 class Environment(Problem):
@@ -40,12 +31,13 @@ class Environment(Problem):
     def __init__(
         self, env: Env, name: str, *, gamma: float, max_steps: int | None, masks: bool
     ) -> None:
-        super().__init__(name, action_labels(env), gamma, max_steps)
+        super().__init__(name, gym_spaces.action_labels(env), gamma, max_steps)
         self.env, self.masks = env, masks
-        leaves = leaves_of(env.observation_space)
-        self.bounds = tuple(pair for leaf in leaves for pair in bounds_of(leaf))
+        self._draws = DrawWatch("self.np_random")
+        leaves = gym_spaces.leaves_of(env.observation_space)
+        self.bounds = tuple(pair for leaf in leaves for pair in gym_spaces.bounds_of(leaf))
         self.real_valued = any(np.dtype(leaf.dtype).kind == "f" for leaf in leaves)
-        listed = list_space(env.observation_space)
+        listed = gym_spaces.list_space(env.observation_space)
         self.states = None if listed is None else Labels(listed)
         if isinstance(env.observation_space, spaces.Dict):
             self.state_columns = tuple(sorted(env.observation_space))
@@ -65,17 +57,20 @@ class Environment(Problem):
         return changed
 
     def sampler(self, seed: int) -> "EnvironmentSampler":
-        return EnvironmentSampler(self, seed)
+        return EnvironmentSampler(self, seed, self._draws)
 
     def stepper(self, seed: int) -> "EnvironmentStepper":
-        return EnvironmentStepper(self, seed)
+        return EnvironmentStepper(self, seed, self._draws)
 
     def uses_masks(self) -> bool:
         (stepper := self.stepper(0)).reset()
         return stepper.mask is not None
 
+    def label_of(self, state: Any) -> Label:
+        return plain(state)  # the space fixes a dict's keys
+
     def as_given(self, state: Label) -> Any:
-        return observation_of(self.env.observation_space, state)
+        return gym_spaces.observation_of(self.env.observation_space, state)
 
     def fingerprint(self) -> str:
         options = self.env.spec.kwargs if self.env.spec else {}
@@ -88,30 +83,32 @@ class Environment(Problem):
         )
 
     def to_gymnasium(self) -> Env:
-        if self.max_steps is None:
-            return self.env
-        return gymnasium.wrappers.TimeLimit(self.env, self.max_steps)
-
-
-def _bad_result(result: Any) -> QlearnError:
-    return QlearnError(
-        "step must return (observation, reward, terminated, truncated, info), not "
-        f"{reprlib.repr(result)}."
-    )
+        try:
+            env: Env = snapshot(self.env)
+            env.unwrapped.np_random = np.random.default_rng()  # or all copies would draw alike
+        except NotCopyableError as reason:
+            env = self.env
+            message = f"{self.name} cannot be copied, as {reason}: its exports are one environment."
+            warnings.warn(message, QlearnWarning, stacklevel=2)
+        if self.max_steps is not None:
+            env = wrappers.TimeLimit(env, self.max_steps)
+        return MaskAsMethod(env, self.masks)
 
 
 class EnvironmentStepper(Stepper):
-    def __init__(self, problem: Environment, seed: int) -> None:
+    def __init__(self, problem: Environment, seed: int, draws: DrawWatch) -> None:
         self._env, self._step, self._use_masks = problem.env, problem.env.step, problem.masks
         self._first_action, self._actions = problem.actions[0], len(problem.actions)
         self._seed: int | None = seed
+        self._draws = draws
+        draws.watch(self, "_step")
 
     def reseed(self, seed: int) -> None:
         self._seed = int(seed)
 
     def begin(self) -> tuple[Any, dict[str, Any]]:
         seed, self._seed = self._seed, None
-        return self._env.reset(seed=seed)
+        return self._draws.call(begin, self._env, seed)
 
     def reset(self) -> Any:
         self.state, info = self.begin()
@@ -124,14 +121,14 @@ class EnvironmentStepper(Stepper):
             self.state, reward, terminated, truncated, info = result
             reward = float(reward)
         except (TypeError, ValueError):
-            raise _bad_result(result) from None
+            raise bad_step(result) from None
         if info or self.mask is not None:
-            self._note_mask(info)
+            self._note_mask(info or {})
         return self.state, reward, terminated, truncated
 
     def _note_mask(self, info: dict[str, Any]) -> None:
-        masked = self._use_masks and "action_mask" in info
-        self.mask = legal_from_mask(info["action_mask"], self._actions) if masked else None
+        masked = self._use_masks and MASK in info
+        self.mask = legal_from_mask(info[MASK], self._actions) if masked else None
 
     def snapshot(self) -> Any:
         if self._seed is not None:
@@ -151,16 +148,17 @@ class EnvironmentSampler(Sampler):
 
     compiled = False
 
-    def __init__(self, problem: Environment, seed: int) -> None:
+    def __init__(self, problem: Environment, seed: int, draws: DrawWatch) -> None:
         self.index = StateIndex(problem.states, len(problem.actions))
-        self._env, self._use_masks = problem.env, problem.masks
+        self._use_masks = problem.masks
         self._step, self._rows = problem.env.step, self.index.rows
         self._first_action: int = problem.actions[0]
         self._stepper = problem.stepper(seed)
         self._observation: Any = None
-        is_dict = isinstance(problem.env.observation_space, spaces.Dict)
-        self._gives_observations = is_dict or problem.real_valued
+        self._space = problem.env.observation_space
+        self._gives_observations = problem.real_valued or gym_spaces.holds_dict(self._space)
         self._masks: dict[int, bytes] = {}
+        draws.watch(self, "_step")
 
     @property
     def world(self) -> "EnvironmentSampler":
@@ -178,27 +176,33 @@ class EnvironmentSampler(Sampler):
             observation, reward, terminated, truncated, info = result
             reward = float(reward)
         except (TypeError, ValueError):
-            raise _bad_result(result) from None
+            raise bad_step(result) from None
         next_state = 0 if terminated else self._locate(observation, info)
         return next_state, reward, terminated, truncated
 
     def _locate(self, observation: Any, info: dict[str, Any]) -> int:
+        self._observation = observation
         try:
             row = self._rows[observation]
         except (KeyError, TypeError):
             flat = type(observation) is np.ndarray and observation.ndim == 1
-            label, self._observation = (
-                tuple(observation.tolist()) if flat else plain(observation),
-                observation,
-            )
-            row = self._rows[label] if label in self._rows else self.index.add(label, None)
-        if "action_mask" in info and self._use_masks:
-            mask = info["action_mask"]
+            label = tuple(observation.tolist()) if flat else plain(observation)
+            row = self._rows[label] if label in self._rows else self._add(label)
+        if info and MASK in info and self._use_masks:
+            mask = info[MASK]
             raw = mask.tobytes() if type(mask) is np.ndarray else bytes(map(bool, mask))
             if self._masks.get(row) != raw:
                 self._note_mask(row, mask)
                 self._masks[row] = raw
         return row
+
+    def _add(self, label: Label) -> int:
+        if self.index.listed is not None and label not in self.index.listed:
+            raise QlearnError(
+                f"The environment gave the observation {reprlib.repr(self._observation)}, which is "
+                f"outside its observation_space, {self._space}."
+            )
+        return self.index.add(label, None)
 
     def _note_mask(self, row: int, mask: Any) -> None:
         legal, label = legal_from_mask(mask, self.index.legal.shape[1]), self.index.label(row)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from qlearn.engine.arrays import Bools, Floats
-from qlearn.problems.environment import action_labels
-from qlearn.problems.state_index import legal_from_mask
+from qlearn.problems.gym_interface import Env, advance, begin
+from qlearn.problems.gym_spaces import action_labels
+from qlearn.problems.state_index import MASK, legal_from_mask
 
 _FEWEST_STEPS, _STEPS_PER_PAIR = 20_000, 100
 _RESET_CHANCE = 0.002
@@ -20,9 +21,9 @@ class Audit:
     """Passes if a walk takes every pair that the table can reach, and sees what the table says
     about as often as it says. The walk finds its way by the table itself."""
 
-    def __init__(self, core: Any, start: Floats, legal: Bools, masks: bool) -> None:
-        self._core, self._start, self._legal, self._masks = core, start, legal, masks
-        self._actions = action_labels(core)
+    def __init__(self, env: Env, start: Floats, legal: Bools, masks: bool) -> None:
+        self._env, self._start, self._legal, self._masks = env, start, legal, masks
+        self._actions, self._table = action_labels(env), env.get_wrapper_attr("P")
         self._seen: dict[Any, collections.Counter[Any]] = collections.defaultdict(
             collections.Counter
         )
@@ -41,7 +42,7 @@ class Audit:
         routes, queue = dict.fromkeys(sources), list(sources)
         for state in queue:
             for action in self._allowed(state):
-                for chance, following, _, terminated in self._core.P[state][action]:
+                for chance, following, _, terminated in self._table[state][action]:
                     if chance > 0 and not terminated and following not in routes:
                         routes[following] = state, action
                         queue.append(following)
@@ -58,8 +59,8 @@ class Audit:
         return way
 
     def _walk(self) -> bool:
-        core, rng, way = self._core, np.random.default_rng(0), dict[int, int]()
-        state, info = core.reset(seed=0)
+        env, rng, way = self._env, np.random.default_rng(0), dict[int, int]()
+        state, info = begin(env, 0)
         for step in range(_FEWEST_STEPS + _STEPS_PER_PAIR * sum(map(len, self._untried.values()))):
             if step >= _FEWEST_STEPS and not self._untried:
                 break
@@ -73,20 +74,20 @@ class Audit:
                 way = self._way_to_untried(state) if self._untried and state not in way else way
                 allowed = self._allowed(state)
                 action = way.get(state, allowed[int(rng.random() * len(allowed))])
-            following, reward, terminated, truncated, info = core.step(action)
+            following, reward, terminated, truncated, info = advance(env, action)
             if truncated:
                 return False  # a limit of its own, which the table does not show
-            self._seen[state, action][following, float(reward), bool(terminated)] += 1
+            self._seen[state, action][following, reward, bool(terminated)] += 1
             state = following
             if terminated or (state not in way and rng.random() < _RESET_CHANCE):
-                state, info = core.reset()
+                state, info = begin(env)
                 self._seen[_START][state] += 1
         return True
 
     def _mask_agrees(self, state: int, info: dict[str, Any]) -> bool:
         if not 0 <= state < len(self._legal):
             return False
-        mask = info.get("action_mask", np.ones(len(self._actions)))
+        mask = info.get(MASK, np.ones(len(self._actions)))
         return not self._masks or np.array_equal(
             legal_from_mask(mask, len(self._actions)), self._legal[state]
         )
@@ -96,7 +97,7 @@ class Audit:
         if pair is _START:
             chances.update(enumerate(self._start))
         else:
-            for chance, *outcome in self._core.P[pair[0]][pair[1]]:
+            for chance, *outcome in self._table[pair[0]][pair[1]]:
                 chances[tuple(outcome)] += chance
         return all(_plausible(n, counts.total(), chances[seen]) for seen, n in counts.items())
 

@@ -8,14 +8,14 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from qlearn.engine.arrays import Bools
+from qlearn.engine.arrays import Bools, Floats
 from qlearn.errors import QlearnError
-from qlearn.problems.labels import plain
+from qlearn.problems.labels import flattened
 from qlearn.problems.problem import Problem
 from qlearn.problems.simulation import PythonWorld
 from qlearn.problems.simulator import Simulator
-from qlearn.problems.state_index import StateIndex
-from qlearn.problems.steppers import legal_now
+from qlearn.problems.state_index import MASK, StateIndex
+from qlearn.problems.steppers import kept, legal_now
 
 _BOUND = 2**62
 
@@ -23,9 +23,10 @@ _BOUND = 2**62
 class ProblemEnv(gymnasium.Env[Any, Any]):
     """Actions are places in `problem.actions`, and observations places in `problem.states`.
 
-    A simulator's numeric states are vectors instead; its other states are numbered as they are met.
-    `info["action_mask"]` marks the legal actions. Gymnasium's API has no way to refuse another, so
-    the first legal one is taken in its place, and `info["illegal_action"]` is set.
+    A simulator's numeric states are vectors instead, clipped to its `bounds`; its other states are
+    numbered as they are met. `info["action_mask"]` and `action_masks()` mark the legal actions.
+    Gymnasium's API has no way to refuse another, so the first legal one is taken in its place, and
+    `info["illegal_action"]` is set.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -43,6 +44,7 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         self._legal: Bools | None = None
         """None unless an episode is under way."""
         self._length = 0
+        self._observation: Any = 0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -68,28 +70,31 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
             info | {"illegal_action": taken != action},
         )
 
+    def action_masks(self) -> Bools:
+        """All true between episodes."""
+        every = np.ones(len(self.problem.actions), bool)
+        return every if self._legal is None else self._legal.copy()
+
     def _observe(self, state: Any, terminated: bool) -> tuple[Any, dict[str, Any]]:
+        """A final state may be anything, such as None. Unless it fits, the last one stays."""
         self._legal = None if terminated else legal_now(self.problem, self._stepper)
-        mask = np.ones(len(self.problem.actions)) if self._legal is None else self._legal
-        observation: Any = 0
-        if isinstance(self.observation_space, spaces.Box):
-            observation = _vector(state).astype(self.observation_space.dtype)
+        if isinstance(space := self.observation_space, spaces.Box):
+            if (vector := _vector(state)) is not None and vector.shape == space.shape:
+                self._observation = vector.clip(space.low, space.high)
+            elif not terminated:
+                raise QlearnError(f"The state {state!r} does not fit {space}, as the first did.")
         elif self.problem.states is not None:
-            observation = self.problem.states.index(state)
+            self._observation = self.problem.states.index(state)
         elif not terminated:
-            label = plain(state)
-            observation = (
-                self._index.rows[label]
-                if label in self._index.rows
-                else self._index.add(label, None)
-            )
-        return observation, {"action_mask": mask.astype(np.int8)}
+            label, rows = self.problem.label_of(state), self._index.rows
+            self._observation = rows[label] if label in rows else self._index.add(label, None)
+        return kept(self._observation), {MASK: self.action_masks().astype(np.int8)}
 
 
-def _vector(state: Any) -> Any:
-    if isinstance(state, tuple | list):
-        return np.concatenate([_vector(part) for part in state] or [[]])
-    return np.ravel(state)
+def _vector(state: Any) -> Floats | None:
+    parts = flattened(state)
+    numeric = parts and all(isinstance(part, int | float) for part in parts)
+    return np.array(parts, float) if numeric else None
 
 
 def _simulator_space(problem: Simulator) -> spaces.Space[Any]:
@@ -97,9 +102,11 @@ def _simulator_space(problem: Simulator) -> spaces.Space[Any]:
     walk = PythonWorld.fresh(problem, 0)
     walk.reset()
     walk.sample_walk()
-    vectors = [_vector(label) for label in walk.index.labels()]
-    if len({len(v) for v in vectors}) == 1 and all(
-        v.dtype.kind in "biuf" and len(v) for v in vectors
-    ):
-        return spaces.Box(-_BOUND, _BOUND, vectors[0].shape, np.float64)
-    return spaces.Discrete(problem.max_states + 1)
+    vectors = map(_vector, walk.index.labels())
+    length, *others = {0 if vector is None else len(vector) for vector in vectors}
+    if others or length == 0:
+        return spaces.Discrete(problem.max_states + 1)
+    declared = problem.bounds or ()  # they may be those of afterstates
+    bounds = np.array(declared if len(declared) == length else [(-np.inf, np.inf)] * length)
+    low, high = bounds.clip(-_BOUND, _BOUND).T
+    return spaces.Box(low, high, dtype=np.float64)

@@ -2,14 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from qlearn.errors import QlearnError
-from qlearn.problems.labels import Label
+from qlearn.problems.labels import Label, Labels, flattened
 
 MAX_LISTED_STATES = 1_000_000
 """From here on, a table holds only the states that were met."""
@@ -17,6 +18,12 @@ MAX_LISTED_STATES = 1_000_000
 
 def span(space: spaces.Discrete[Any]) -> range:
     return range(int(space.start), int(space.start + space.n))
+
+
+def action_labels(env: gymnasium.Env[Any, Any]) -> Labels:
+    if not isinstance(env.action_space, spaces.Discrete):
+        raise QlearnError(f"The actions must be a Discrete space, not {env.action_space}.")
+    return Labels(span(env.action_space), "action")
 
 
 def list_space(space: spaces.Space[Any]) -> range | list[Label] | None:
@@ -55,6 +62,11 @@ def leaves_of(space: spaces.Space[Any]) -> list[spaces.Space[Any]]:
     return [space]
 
 
+def holds_dict(space: spaces.Space[Any]) -> bool:
+    members = space.spaces if isinstance(space, spaces.Tuple) else ()
+    return isinstance(space, spaces.Dict) or any(map(holds_dict, members))
+
+
 def bounds_of(space: spaces.Space[Any]) -> list[tuple[float, float]]:
     low: Any
     high: Any
@@ -75,10 +87,19 @@ def bounds_of(space: spaces.Space[Any]) -> list[tuple[float, float]]:
 
 
 def observation_of(space: spaces.Space[Any], label: Label) -> Any:
-    """A state's label in the form that the environment gives it."""
-    if isinstance(space, spaces.Dict) and not isinstance(label, Mapping):
-        values = label if isinstance(label, tuple) and len(label) == len(space) else (label,)
-        parts = zip(sorted(space), values, strict=False)
-        return {key: observation_of(space[key], part) for key, part in parts}
-    fits = space.shape and np.size(label) == math.prod(space.shape)
-    return np.reshape(np.asarray(label, space.dtype), space.shape or ()) if fits else label
+    """A state's label in the form that the environment gives it, however its parts were nested."""
+    parts = flattened(label)
+    if len(parts) != sum(math.prod(leaf.shape or ()) for leaf in leaves_of(space)):
+        return label
+    return _filled(space, iter(parts))
+
+
+def _filled(space: spaces.Space[Any], parts: Iterator[Any]) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: _filled(space[key], parts) for key in sorted(space)}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_filled(member, parts) for member in space.spaces)
+    if not space.shape:
+        return next(parts)
+    numbers = list(itertools.islice(parts, math.prod(space.shape)))
+    return np.array(numbers, space.dtype).reshape(space.shape)

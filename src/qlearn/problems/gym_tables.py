@@ -10,8 +10,10 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from qlearn.engine.arrays import Bools, Floats, any_in_row
 from qlearn.errors import QlearnError
-from qlearn.problems.environment import Env, action_labels, layers
 from qlearn.problems.gym_audit import Audit
+from qlearn.problems.gym_interface import Env, begin, layers
+from qlearn.problems.gym_masks import MaskAsMethod, offers_mask, with_mask_in_info
+from qlearn.problems.gym_spaces import action_labels
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
 from qlearn.problems.state_index import legal_from_mask
@@ -23,6 +25,7 @@ _HARMLESS_WRAPPERS = (
     wrappers.OrderEnforcing,
     wrappers.PassiveEnvChecker,
     wrappers.RecordEpisodeStatistics,
+    MaskAsMethod,
 )
 _KNOWN = TaxiEnv, FrozenLakeEnv, CliffWalkingEnv
 _AUDIT_RESETS = 500
@@ -54,7 +57,9 @@ def model_of(env: Env, name: str, gamma: float, max_steps: int | None, masks: bo
         name=name,
     )
     model.layout = _layout(core, terminal)
-    return model if known or Audit(core, start, legal, masks).passes() else None
+    masked = with_mask_in_info(core) if masks else core
+    trusted = (known and masked is core) or Audit(masked, start, legal, masks).passes()
+    return model if trusted else None
 
 
 def _unaltered(env: Env) -> bool:
@@ -62,7 +67,7 @@ def _unaltered(env: Env) -> bool:
     space = core.observation_space
     if not (hasattr(core, "P") and isinstance(space, spaces.Discrete) and space.start == 0):
         return False
-    if any(type(wrapper) not in _HARMLESS_WRAPPERS for wrapper in around):
+    if any(type(x) not in _HARMLESS_WRAPPERS or offers_mask(x) for x in around):
         return False
     if getattr(core, "fickle_passenger", False):
         return False
@@ -101,9 +106,9 @@ def _start(core: Any, state_count: int) -> Floats | None:
     for name in ("initial_state_distrib", "isd"):
         if np.shape(getattr(core, name, ())) == (state_count,):
             return np.array(getattr(core, name), dtype=float)
-    first, _ = core.reset(seed=0)
+    first, _ = begin(core, 0)
     before = copy.deepcopy(core.np_random)
-    same = all(core.reset()[0] == first for _ in range(_AUDIT_RESETS))
+    same = all(begin(core)[0] == first for _ in range(_AUDIT_RESETS))
     if not same or before.random() != core.np_random.random():
         return None
     return np.bincount([first], minlength=state_count).astype(float)

@@ -23,9 +23,19 @@ PLAIN_PARTS = PLAIN_NUMBERS | {str}
 _ADDRESS = " object at 0x"  # how an object prints that has no text of its own
 
 
-def plain(label: Label) -> Label:
-    """The label as text, numbers and tuples alone: its form in files, and a second way to find
-    it."""
+class FrozenDict(dict[Any, Any]):
+    """A dict as a label. Nothing changes it."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+def plain(label: Label, keys: bool = False) -> Label:
+    """The label as text, numbers and tuples alone: its form in files, and a second way to find it.
+
+    A dict becomes its values, in the order of its keys. That merges {"apple": 1} with {"pear": 1},
+    so wherever the keys may vary, keep them with `keys`.
+    """
     if type(label) in PLAIN_PARTS:
         return label
     if type(label) in (tuple, list) and PLAIN_PARTS.issuperset(map(type, label)):
@@ -33,18 +43,47 @@ def plain(label: Label) -> Label:
     if isinstance(label, enum.Enum):
         return plain(label.value) if isinstance(label, int | str) else label.name
     if isinstance(label, np.ndarray | np.generic):
-        return plain(label.tolist())
+        return plain(label.tolist(), keys)
     if label is None or isinstance(label, str | int | float):
         return label
     if isinstance(label, tuple | list):
-        return tuple(map(plain, label))
+        return tuple([plain(part, keys) for part in label])
     if isinstance(label, Mapping):
-        return tuple(plain(label[key]) for key in sorted(label))
+        if keys:
+            return FrozenDict({plain(key): plain(label[key], keys) for key in _sorted(label)})
+        return tuple(plain(label[key]) for key in _sorted(label))
     if isinstance(label, frozenset | set):
-        return tuple(sorted(map(plain, label), key=repr))
+        return tuple(sorted((plain(part, keys) for part in label), key=repr))
     if dataclasses.is_dataclass(label):
-        return tuple(plain(getattr(label, field.name)) for field in dataclasses.fields(label))
+        return tuple(plain(getattr(label, x.name), keys) for x in dataclasses.fields(label))
     return str(label)
+
+
+def _sorted(keys: Iterable[Any]) -> list[Any]:
+    try:
+        return sorted(keys)
+    except TypeError:
+        return sorted(keys, key=repr)
+
+
+def to_json(label: Label) -> Any:
+    """A plain label for a file. JSON's own objects would turn every key into text."""
+    if isinstance(label, dict):
+        return {"items": to_json(tuple(label.items()))}
+    nested = isinstance(label, tuple) and not PLAIN_PARTS.issuperset(map(type, label))
+    return tuple(map(to_json, label)) if nested else label
+
+
+def from_json(stored: Any) -> Label:
+    if isinstance(stored, dict):
+        return FrozenDict(from_json(stored["items"]))
+    nested = isinstance(stored, list | tuple) and not PLAIN_PARTS.issuperset(map(type, stored))
+    return tuple(map(from_json, stored)) if nested else plain(stored)
+
+
+def is_reset_result(state: Any) -> bool:
+    """Whether it looks like the (observation, info) that Gymnasium's `reset` returns."""
+    return type(state) is tuple and len(state) == 2 and type(state[1]) is dict
 
 
 def field_names(label: Label) -> tuple[str, ...] | None:
@@ -91,7 +130,7 @@ class Labels(Sequence[Label]):
 
     @functools.cached_property
     def _plain_places(self) -> dict[Label, int]:
-        return {plain(label): place for place, label in enumerate(self._items)}
+        return {plain(label, keys=True): place for place, label in enumerate(self._items)}
 
     def find(self, label: Label) -> int:
         """The label's place, or MISSING."""
@@ -106,7 +145,9 @@ class Labels(Sequence[Label]):
         try:
             return places[label]
         except (KeyError, TypeError):
-            return self._plain_places.get(plain(label), MISSING)
+            places = self._plain_places
+        place = places.get(plain(label, keys=True), MISSING)
+        return places.get(plain(label), MISSING) if place == MISSING else place
 
     def find_all(self, labels: Sequence[Label]) -> NDArray[np.int64]:
         """`find` for each, in bulk."""
@@ -155,7 +196,7 @@ class Labels(Sequence[Label]):
             return literal
         parts = [part.strip() for part in text.strip("() ").split(",")]
         for label, place in self._plain_places.items():
-            if isinstance(label, tuple) and list(map(str, label)) == parts:
+            if isinstance(label, tuple | dict) and list(map(str, plain(label))) == parts:
                 return self[place]
         return literal
 
@@ -194,13 +235,13 @@ class Labels(Sequence[Label]):
                 f"{self!r}. "
                 "Use text, numbers, tuples, enums or data classes."
             )
-        return forms
+        return list(map(to_json, forms))
 
     @classmethod
     def from_json(cls, stored: Any, noun: str) -> "Labels":
         if isinstance(stored, dict):
             return cls(range(*stored["range"]), noun)
-        return cls(map(plain, stored), noun)
+        return cls(map(from_json, stored), noun)
 
 
 def flattened(state: Label) -> tuple[Label, ...]:

@@ -12,7 +12,7 @@ from qlearn import checks
 from qlearn.engine.arrays import Bools
 from qlearn.engine.table import MAX_ACTIONS
 from qlearn.errors import QlearnError
-from qlearn.problems.labels import Label, Labels
+from qlearn.problems.labels import Label, Labels, plain
 from qlearn.views import text
 
 if TYPE_CHECKING:
@@ -82,6 +82,10 @@ class Problem(abc.ABC):
     def uses_masks(self) -> bool:
         """Whether the legal actions only come with each step, as a mask."""
         return False
+
+    def label_of(self, state: Any) -> Label:
+        """The label of a state that cannot be hashed, such as an array or a dict."""
+        return plain(state, keys=True)
 
     def as_given(self, state: Label) -> Any:
         """A state's label in the form that the user's functions take, such as an array."""

@@ -11,6 +11,8 @@ from qlearn.problems.labels import Label, flattened, plain
 
 def shaped_like(example: Any, label: Label) -> Any:
     """The label in the example's form, however its parts were nested."""
+    if isinstance(example, dict) and isinstance(label, dict):
+        return {key: shaped_like(example.get(key), part) for key, part in label.items()}
     if not isinstance(example, tuple | list | np.ndarray):
         return label
     parts = flattened(label)

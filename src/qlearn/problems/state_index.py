@@ -13,6 +13,8 @@ from qlearn.problems.labels import MISSING, Label, Labels, plain
 from qlearn.problems.steppers import no_legal_action
 
 MAX_MET_STATES = 2_000_000
+MASK = "action_mask"
+"""Its key in an environment's info, or in an observation."""
 
 _FIRST_CAPACITY = 256
 

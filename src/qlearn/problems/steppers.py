@@ -1,6 +1,7 @@
 """Stepping a problem from Python in the user's own states, with no table of those met."""
 
 import abc
+import collections
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 
 _UNCHANGING = PLAIN_PARTS | {np.int64, np.float64}
+_CONTAINERS = np.ndarray, list, tuple, dict
 
 
 class Stepper(abc.ABC):
@@ -88,7 +90,9 @@ def kept(state: Any) -> Any:
         return state
     if isinstance(state, (np.ndarray, list)):
         return state.copy()
-    if isinstance(state, tuple) and any(isinstance(x, np.ndarray | list | tuple) for x in state):
+    if type(state) in (dict, collections.OrderedDict):
+        return type(state)((key, kept(part)) for key, part in state.items())
+    if isinstance(state, tuple) and any(isinstance(x, _CONTAINERS) for x in state):
         return getattr(state, "_make", tuple)(map(kept, state))
     return state
 
