@@ -81,6 +81,8 @@ def test_labels_that_look_like_formulas_are_safe_in_csv_and_come_back(tmp_path):
     assert ",'+10%," in path.read_text()
     policy = ql.fit(path, gamma=0.9).policy
     assert (set(policy.actions), set(policy.table.states)) == (set(actions), set(states))
+    (padded := tmp_path / "padded.csv").write_text(path.read_text().replace(",", ", "))
+    assert ql.fit(padded, gamma=0.9).policy.actions == policy.actions
     assert policy.act({"-x": "@home"}) == "+10%"
     (cases := Cases(policy, path)).write(cases.actions(None, None), tmp_path / "advice.csv")
     rows = zip(*(x.read_text().splitlines() for x in (path, tmp_path / "advice.csv")), strict=True)

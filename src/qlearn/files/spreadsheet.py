@@ -27,11 +27,13 @@ def restored(cell: str) -> str:
 
 
 def restored_cells(cells: "pl.Expr") -> "pl.Expr":
+    """`restored` for whole columns."""
     import polars as pl
 
-    formula = cells.str.contains(f"^'{_FORMULA.pattern}")
-    number = cells.str.contains(f"^'{_SIGNED_NUMBER.pattern}$")
-    return pl.when(formula & ~number).then(cells.str.slice(1)).otherwise(cells).name.keep()
+    text = cells.str.strip_chars_start(" ")
+    formula = text.str.contains(f"^'{_FORMULA.pattern}")
+    number = text.str.contains(f"^'{_SIGNED_NUMBER.pattern}$")
+    return pl.when(formula & ~number).then(text.str.slice(1)).otherwise(cells).name.keep()
 
 
 def write_csv(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
