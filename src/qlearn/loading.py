@@ -189,7 +189,7 @@ def _from_environment(env: Any, masks: bool, use_model: bool) -> Problem:
     from qlearn.problems import gym_tables
     from qlearn.problems.environment import Environment, time_limit
     from qlearn.problems.gym_interface import require_environment
-    from qlearn.problems.gym_masks import with_mask_in_info
+    from qlearn.problems.gym_masks import MaskAsMethod, with_mask_in_info
 
     require_environment(env)
     name = type(env.unwrapped).__name__
@@ -198,7 +198,7 @@ def _from_environment(env: Any, masks: bool, use_model: bool) -> Problem:
     max_steps = time_limit(env)
     if use_model and (model := gym_tables.model_of(env, name, DEFAULT_GAMMA, max_steps, masks)):
         return model
-    while type(env) is gymnasium.wrappers.TimeLimit:  # the problem's own max_steps takes its place
+    while type(env) in (gymnasium.wrappers.TimeLimit, MaskAsMethod):  # the problem does their jobs
         env = env.env
     env = with_mask_in_info(env) if masks else env
     return Environment(env, name, gamma=DEFAULT_GAMMA, max_steps=max_steps, masks=masks)

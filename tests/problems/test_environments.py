@@ -259,6 +259,12 @@ def test_exports_are_independent(source):
     np.testing.assert_array_equal(carts.step([0, 0, 1])[0][2], alone.step(1)[0])
 
 
+def test_an_export_can_be_made_again_and_loaded_again():
+    problem = ql.load("CartPole-v1")
+    again = ql.load(gym.make(problem.to_gymnasium().spec), max_steps=1000)
+    assert again.fingerprint() == problem.replace(max_steps=1000).fingerprint()
+
+
 def test_an_export_has_its_own_closures():
     base = Picking()
     problem = ql.load(wrappers.TransformReward(base, lambda reward: base.first))

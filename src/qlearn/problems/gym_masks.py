@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils import RecordConstructorArgs
 
 from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError
@@ -20,7 +21,11 @@ from qlearn.problems.state_index import MASK, legal_from_mask
 Wrapper = gymnasium.Wrapper[Any, Any, Any, Any]
 
 
-class _InfoWrapper(Wrapper):
+class _InfoWrapper(Wrapper, RecordConstructorArgs):
+    def __init__(self, env: Env, **settings: Any) -> None:
+        RecordConstructorArgs.__init__(self, **settings)  # so that its spec can make it again
+        super().__init__(env)
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         given = {} if options is None else {"options": options}
         observation, info = self.env.reset(seed=seed, **given)
@@ -39,15 +44,15 @@ class MaskInInfo(_InfoWrapper):
     """Passes on the mask of the layer that it wraps."""
 
     def _noted(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
-        method: Any = getattr(self.env, "action_masks", None)
-        return {MASK: method() if _has_method(self.env) else observation[MASK], **info}
+        layer: Any = self.env
+        return {MASK: layer.action_masks() if _has_method(layer) else observation[MASK], **info}
 
 
 class MaskAsMethod(_InfoWrapper):
     """Offers the mask in `info` as `action_masks()`."""
 
     def __init__(self, env: Env, masks: bool) -> None:
-        super().__init__(env)
+        super().__init__(env, masks=masks)
         self._masks, self._mask = masks, None
 
     def _noted(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
