@@ -83,3 +83,22 @@ def test_a_state_is_found_whatever_its_rounding(tmp_path):
 )
 def test_only_rounding_is_passed_over(met, asked, found):
     assert taught([met]).policy.act(asked, default=None) == (0 if found else None)
+
+
+@pytest.mark.parametrize("agent", [None, ql.QLearning(features=ql.OneHot(), alpha=1)])
+def test_dicts_of_other_names_are_exported_with_them(agent, tmp_path):
+    taught([{"apple": 1}, {"pear": 1}], agent).policy.save(tmp_path / "policy.csv")
+    assert "{'apple': 1},0,1.0,1\n{'pear': 1},1,1.0,1" in (tmp_path / "policy.csv").read_text()
+
+
+def test_a_dict_within_a_simulators_state_keeps_its_keys(tmp_path):
+    def step(state, action, rng):
+        return state, float(action in state[1]), True
+
+    fruit = ["apple", "pear"]
+    problem = ql.Simulator(
+        lambda rng: (0, {fruit[rng.integers(2)]: 1}), step, fruit, gamma=1, compile=False
+    )
+    ql.train(problem, ql.QLearning(epsilon=1), steps=100).save(tmp_path / "run.npz")
+    policy = ql.train(problem, resume=tmp_path / "run.npz", steps=200).policy
+    assert [policy.act((0, {name: 1})) for name in fruit] == fruit

@@ -300,3 +300,25 @@ def test_an_export_keeps_its_bounds_and_needs_no_final_state(final):
     assert env.observation_space == spaces.Box(0, 2, (1,), np.float64)
     env.reset()
     assert [env.step(0)[0].tolist() for _ in range(3)] == [[1.5], [2], [2]]
+
+
+def test_an_observation_of_arrays_is_not_taken_for_a_table_of_cases():
+    space = spaces.Dict(first=spaces.MultiDiscrete([4, 2]), action_mask=spaces.MultiBinary(3))
+    env = variant(
+        observation_space=space,
+        observe=lambda self: {"first": np.array([self.first, 0]), "action_mask": self.mask()},
+    )
+    problem, after_ten = ql.load(env, gamma=1), {"first": [2, 0], "action_mask": [1, 1, 0]}
+    assert ql.train(problem, EXPLORER, steps=1).policy.act(after_ten, default=None) is None
+    linear = ql.train(problem, ql.QLearning(features=ql.Bins(4), epsilon=1), steps=400).policy
+    assert linear.act(after_ten) == 1
+    assert ql.record(problem, linear, episodes=1)["reward"].sum() == 12
+
+
+def test_a_simulators_global_draws_are_pointed_out_once():
+    problem = ql.Simulator(
+        lambda rng: 0, lambda s, a, rng: (0, random.random(), True), 2, gamma=1, compile=False
+    )
+    with pytest.warns(ql.QlearnWarning, match="draws from random, .* from rng") as caught:
+        ql.evaluate(problem, ql.train(problem, EXPLORER, steps=300).policy, episodes=5)
+    assert len(caught) == 1

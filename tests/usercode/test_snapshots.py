@@ -11,7 +11,8 @@ import gymnasium
 import numpy as np
 import pytest
 
-from qlearn.usercode.snapshots import NotCopyableError, Snapshot, snapshot
+from qlearn.problems.digests import digest
+from qlearn.usercode.snapshots import NotCopyableError, copy_of, snapshot
 
 RATE, TABLE = 1, {"rate": 1}
 settings = types.ModuleType("settings")
@@ -68,12 +69,13 @@ INSTANCE = Derived()
     ],
 )
 def test_later_edits_do_not_reach_the_copy(read, monkeypatch):
-    taken = Snapshot(read)
+    copied, before = snapshot(read), digest(read)
     monkeypatch.setitem(globals(), "RATE", 2)
     monkeypatch.setitem(TABLE, "rate", 2)
     for owner in (settings, Base):
         monkeypatch.setattr(owner, "rate", 2)
-    assert (taken.restore()(), read() > 1) == (1, True)
+    assert digest(copied) == before
+    assert (copied(), read() > 1) == (1, True)
 
 
 def test_what_was_shared_inside_stays_shared():
@@ -102,8 +104,8 @@ def test_states_stay_equal_and_their_methods_are_reported():
         def cost(self):
             return RATE
 
-    taken = Snapshot([Mode.on, Mode, Plain(1), Clever(1), Point], shared=[Point])
-    assert taken.restore() == [Mode.on, Mode, Plain(1), Clever(1), Point]
+    taken = copy_of([Mode.on, Mode, Plain(1), Clever(1), Point], shared=[Point])
+    assert taken.value == [Mode.on, Mode, Plain(1), Clever(1), Point]
     assert taken.live_classes == [Clever]
 
 

@@ -17,6 +17,7 @@ from qlearn.learning.methods import QLearning
 from qlearn.learning.training import require_an_answer
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
+from qlearn.usercode.restarts import restartable
 from qlearn.views import text
 
 DEFAULT_EPISODES, DEFAULT_STEPS, DEFAULT_UPDATES = 100, 100_000, 28_000
@@ -84,6 +85,7 @@ def check_language(language: object) -> None:
         raise QlearnError(f"language must be {' or '.join(document.texts())}, not {language!r}.")
 
 
+@restartable
 def explain(
     problem: Problem,
     *agents: Agent,

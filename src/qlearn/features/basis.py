@@ -24,6 +24,7 @@ from qlearn.features.kinds import (
 )
 from qlearn.features.own import Computed, Features, OneHot
 from qlearn.features.space import Space, space_of
+from qlearn.problems.freezing import frozen
 from qlearn.problems.labels import Labels
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
@@ -136,6 +137,16 @@ class Basis:
     @property
     def restricts(self) -> bool:
         return self.legal is not None or (self.problem is not None and self.problem.restricts)
+
+    @property
+    def has_code(self) -> bool:
+        """Whether a state's features or legal actions come from functions."""
+        own = any(isinstance(kind, Features) for kind in self.kinds)
+        return own or self.afterstates or (self.restricts and not self.has_model)
+
+    def frozen(self) -> "Basis":
+        """For a result: later edits to what its functions refer to do not reach it."""
+        return frozen(self, self.problem).value if self.has_code else self
 
     @property
     def has_model(self) -> bool:

@@ -57,7 +57,7 @@ def _contents(sheet: Sheet) -> list[Any]:
     """What users' functions wrote for the legal actions."""
     rows: FeatureRows = sheet.rows
     legal = np.flatnonzero(rows.known > -np.inf)
-    found = [rows.known, sheet.encoder.points[legal if sheet.basis.afterstates else [0]]]
+    found: list[Any] = [rows.known, sheet.encoder.points[legal if sheet.basis.afterstates else [0]]]
     for start, count in rows.spans[legal if rows.per_action else [0]].tolist() * bool(
         sheet.computed
     ):

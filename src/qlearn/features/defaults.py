@@ -11,6 +11,7 @@ from qlearn.features.basis import Basis
 from qlearn.features.kinds import BuiltIn, FeatureSet, Framed, Joined, require_features
 from qlearn.features.space import Space
 from qlearn.features.tiles import Tiles
+from qlearn.problems.freezing import frozen
 from qlearn.problems.labels import flattened, part_names
 from qlearn.problems.problem import Problem
 from qlearn.problems.simulator import Simulator
@@ -50,25 +51,28 @@ def _tiles_for(numbers: int) -> FeatureSet:
     return Joined(tuple(Tiles(4, 6, parts=parts) for parts in groups))
 
 
-def _holds_floats(problem: Simulator) -> bool:
-    """Without taking a step in Python, as functions that do not compile may have side effects."""
+def _may_hold_floats(problem: Simulator) -> bool:
     from qlearn.problems.simulation import adapter_of
     from qlearn.usercode.refusals import NotCompilableError
 
     with contextlib.suppress(NotCompilableError):
         if (adapter := adapter_of(problem)) is not None:
             return any(isinstance(kind, types.Float) for kind in adapter.shape.kinds())
-    return any(isinstance(part, float) for part in flattened(problem.example))
+    return True
 
 
 def _never_recurs(problem: Simulator) -> bool:
     """Whether its states hold floats of full length, and are nearly always new."""
     states = []
     with contextlib.suppress(Exception):  # a real run will meet the error, and report it
-        if not _holds_floats(problem):
+        if not _may_hold_floats(problem):
             return False
-        steps = walk(problem, at_random(np.random.default_rng(0)), 0)
-        states = [flattened(step.state) for step in itertools.islice(steps, _TRIAL_STEPS)]
+        copy = frozen(problem, problem)  # its functions may have side effects
+        if copy.uncopied and not any(isinstance(x, float) for x in flattened(problem.example)):
+            return False
+        steps = walk(copy.value, at_random(np.random.default_rng(0)), 0)
+        walked = (flattened(step.state) for step in itertools.islice(steps, _TRIAL_STEPS))
+        states = [tuple(x for x in state if isinstance(x, int | float)) for state in walked]
     ragged = {x for x in states if any(abs(round(n, 6) - n) > 1e-10 * max(1, abs(n)) for n in x)}
     return len(ragged) > 0.9 * _TRIAL_STEPS
 

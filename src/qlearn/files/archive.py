@@ -18,7 +18,7 @@ from qlearn import checks
 from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _BEST_COMPRESSION = 1032
 """Deflate's limit."""
@@ -76,7 +76,7 @@ def require(holds: object, complaint: str) -> None:
 
 
 def check_version(path: PathLike, header: dict[str, Any]) -> None:
-    require(header["format"] == "qlearn" and header["version"] >= 1, "it has another format")
+    require(header["format"] == "qlearn" and header["version"] >= 2, "it has another format")
     if header["version"] > FORMAT_VERSION:
         raise QlearnError(
             f"{path} has format version {header['version']}, from a newer qlearn. "
@@ -107,7 +107,7 @@ def read(path: PathLike, wanted: Collection[str]) -> dict[str, Section]:
         header = json.loads(_array(zipped, "header.npy").tobytes())
         check_version(path, header)
         sections = {n: Section(facts) for n, facts in header["sections"].items() if n in wanted}
-        for member in header.get("arrays") or (x.removesuffix(".npy") for x in zipped.namelist()):
+        for member in header["arrays"]:
             name, _, key = member.partition(".")
             if name in sections:
                 sections[name].arrays[key] = _array(zipped, f"{member}.npy")

@@ -16,6 +16,7 @@ from qlearn.errors import QlearnError
 from qlearn.games.lineup import Lineup
 from qlearn.learning import training
 from qlearn.learning.agents import Agent
+from qlearn.learning.growth import GrowthWatch
 from qlearn.learning.schedules import Decay
 from qlearn.learning.trainer import BUDGET, INTERRUPTED, Trainer, next_burst, uninterrupted
 from qlearn.learning.workspace import NEVER, Workspace
@@ -41,6 +42,7 @@ class Match:
         self._counts = np.zeros(game.joints, np.int64)
         self._seats, self._burst = self._linked(), 256
         self.workspaces = [x.workspace for x in self.trainers if x is not None]
+        self._watches = [x for x in map(GrowthWatch, self.workspaces) if x.is_needed]
 
     def _seat(self, number: int, player: Any, seed: int) -> None:
         if not isinstance(player, Agent):
@@ -56,6 +58,7 @@ class Match:
         trainer = training.start(self.game.views[number], player, seed, self_stopping=False)
         life = trainer.workspace.life
         meet_every_state(life)
+        life.position["largest_reward"] = np.abs(self.game.payoffs[number]).max()
         spreads = bool(player.memory or player.trace or type(trainer.workspace) is not Workspace)
         greedy = trainer.workspace.action_values().argmax(axis=1).astype(np.int32)
         self._players.append(
@@ -105,13 +108,16 @@ class Match:
             while self.steps < steps and self.unchanged < stable:
                 if cancelled is not None and cancelled.is_set():
                     return INTERRUPTED
-                self._advance(min(self._burst, steps - self.steps), stable)
+                due = min([steps, *(watch.next_step() for watch in self._watches)])
+                self._advance(min(self._burst, due - self.steps), stable)
                 if bar is not None:
                     bar.update(
                         None if self.stable else self.steps / steps, f"{self.steps:,} periods"
                     )
         except KeyboardInterrupt:
             return INTERRUPTED
+        for watch in self._watches:
+            watch.finish()
         return STABLE if self.unchanged >= stable else BUDGET
 
     def _advance(self, steps: int, stable: int) -> None:
@@ -127,3 +133,6 @@ class Match:
                 raise workspace.divergence()
             if workspace.make_room():
                 self._seats = self._linked()
+        for watch in self._watches:
+            if self.steps >= watch.next_step():
+                watch.pass_one(has_model=True)

@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from qlearn import checks
 from qlearn.checks import set_fields
@@ -45,6 +45,8 @@ class Agent(ComparedBySettings):
     afterstates: learn the values of afterstates, in place of those of states and actions.
     symmetry: a function from (state, action) to a pair that is alike; they share one value.
     """
+
+    needs_own_stopping: ClassVar[bool] = False
 
     alpha: Setting | None = None
     epsilon: Setting | None = None
@@ -220,4 +222,9 @@ def require_agent(given: object) -> Agent:
             f"Call it: ql.{given.__name__}()." if isinstance(given, type) else "Try ql.QLearning()."
         )
         raise QlearnError(f"Expected an agent, not {given!r}. {hint}")
+    if given.needs_own_stopping:
+        raise QlearnError(
+            f"{given.title} is what train does with no agent and no budget, and it runs nowhere "
+            "else. Its nearest agent is ql.QLearning(replay=ql.Dyna(10))."
+        )
     return given

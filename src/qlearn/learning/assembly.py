@@ -15,7 +15,7 @@ from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.growth import GrowthWatch
 from qlearn.learning.memories import Replay
 from qlearn.learning.met_workspace import MetWorkspace
-from qlearn.learning.pilot import Logbook, Pilot, wants_scout
+from qlearn.learning.pilot import Logbook, Pilot
 from qlearn.learning.ring import Ring
 from qlearn.learning.selector import Scorebook, Selector
 from qlearn.learning.settling import Milestones
@@ -106,30 +106,32 @@ def code_digest(problem: Problem, agent: Agent) -> str:
     return digest(agent.target, agent.explore, agent.symmetry, problem.after, functions)
 
 
-def milestones_for(workspace: Workspace, notes: list[list[float]] | None = None) -> Milestones:
-    if isinstance(workspace, FeatureWorkspace):
-        return GrowthWatch(workspace, notes)
-    return Milestones(workspace, notes)
+def milestones_for(workspace: Workspace, notes: list[list[float]] | None = None) -> GrowthWatch:
+    kind = GrowthWatch if isinstance(workspace, FeatureWorkspace) else Milestones
+    return kind(workspace, notes)
 
 
 def pilot_for(
-    problem: Problem, sampler: Sampler, workspace: Workspace, seed: int, saved: Any = None
+    problem: Problem, sampler: Sampler, workspace: Workspace, seed: int, log: dict[str, Any]
 ) -> Pilot | Selector:
-    log = saved or {"costly": not sampler.compiled}
+    log = {"costly": not sampler.compiled} | log
     if isinstance(workspace, FeatureWorkspace):
         return Selector(problem, sampler, workspace, seed, Scorebook(**log))
-    return Pilot(workspace, problem.max_steps, Logbook(**log))
+    return Pilot(workspace, sampler, problem.max_steps, Logbook(**log))
 
 
 def assemble(
-    problem: Problem, agent: Agent, keeping: Keeping, seed: int, *, self_stopping: bool
+    problem: Problem, agent: Agent, keeping: Keeping, seed: int, *, self_stopping: bool, named: bool
 ) -> Trainer:
+    """An agent that the user `named` is only stopped, and never steered."""
     sampler = sampler_for(problem, agent, keeping, seed)
-    scouting = self_stopping and wants_scout(agent) and not isinstance(keeping, Basis)
+    scouting = self_stopping and not named and not isinstance(keeping, Basis)
     options = {"scouting": scouting, "takes_turns": problem.takes_turns}
     workspace = workspace_for(
         agent, keeping, sampler, problem.gamma, problem.actions, seed, **options
     )
     workspace.position["max_steps"] = problem.max_steps or NEVER
-    pilot = pilot_for(problem, sampler, workspace, seed) if self_stopping else None
+    pilot = None
+    if self_stopping:
+        pilot = pilot_for(problem, sampler, workspace, seed, {"named": named})
     return Trainer(problem, sampler, workspace, milestones_for(workspace), pilot)

@@ -53,11 +53,8 @@ class AveragingJudge:
         calm = bool(steady and loss <= _AVERAGED_LOSS * stake)
         return Opinion(latest.began, loss / stake, calm, calm)
 
-    def refine(self, q: Floats) -> None:
-        """A step size that the user chose is used as given, with no averaging."""
-        if self._workspace.agent.alpha is None:
-            averaged = self._workspace.by_pair("samples", np.int32) > 0
-            q[averaged] = self._workspace.by_pair("average")[averaged]
-
-    def solved_choices(self) -> Ints | None:
+    def refine(self, q: Floats, finished: bool) -> Ints | None:
+        """Put the averages in place of the values, if the run ended with a round."""
+        averaged = (self._workspace.by_pair("samples", np.int32) > 0) & finished
+        q[averaged] = self._workspace.by_pair("average")[averaged]
         return None

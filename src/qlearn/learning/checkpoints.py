@@ -17,7 +17,7 @@ from qlearn.features.space import Space
 from qlearn.files import archive
 from qlearn.files.archive import Section
 from qlearn.files.atomic import PathLike
-from qlearn.learning import vetting
+from qlearn.learning import migrations, vetting
 from qlearn.learning.agents import Agent
 from qlearn.learning.assembly import (
     code_digest,
@@ -27,6 +27,7 @@ from qlearn.learning.assembly import (
     sampler_for,
     workspace_for,
 )
+from qlearn.learning.defaults import CertaintyEquivalence
 from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.memories import Dyna, PrioritisedSweeping, Replay
 from qlearn.learning.methods import AGENTS
@@ -41,21 +42,22 @@ from qlearn.problems.problem import Problem
 Sections = dict[str, Section]
 _SETTINGS = {kind.__name__: kind for kind in (Decay, PerVisit, Replay, Dyna, PrioritisedSweeping)}
 _SECTIONS = "run", "agent", "initial", "target_policy"
-_METHODS = AGENTS | {"own": Agent}
+_METHODS = {"certainty-equivalence": CertaintyEquivalence} | AGENTS | {"own": Agent}
 _CODE = "a function"
 
 
-def capture(trainer: Trainer, seed: int, world: Any) -> Sections:
-    """Its agent and labels are still objects; `for_file` turns them into data."""
+def capture(trainer: Trainer, seed: int, world: Any, problem: Problem, agent: Agent) -> Sections:
+    """Its agent and labels are still objects; `for_file` turns them into data. `problem` and
+    `agent` are the trainer's as they were when it stopped."""
     workspace, index = trainer.workspace, trainer.workspace.index
     arrays = dict(workspace.arrays)
     for name in ("returns", "lengths"):
         arrays[name] = arrays[name][: workspace.episodes]
     arrays["legal"] = index.legal[: len(index)]
     facts = {
-        "problem": trainer.problem.name,
-        "fingerprint": trainer.problem.fingerprint(),
-        "code": code_digest(trainer.problem, workspace.agent),
+        "problem": problem.name,
+        "fingerprint": problem.fingerprint(),
+        "code": code_digest(problem, agent),
         "seed": seed,
         "agent": workspace.agent,
         "states": index.labels() if index.grows else None,
@@ -162,9 +164,11 @@ def resume(
         facts = run.facts
         _require_same(facts, problem, agent, seed)
         _require_more(run, steps, episodes)
-        space = Space.from_json(facts["space"]) if facts.get("space") else None
+        space = Space.from_json(facts["space"]) if facts["space"] else None
     agent, seed = facts["agent"], facts["seed"]
     keeping = keeping_for(problem, agent, space)
+    with guard():
+        agent = migrations.upgraded_agent(run, problem, keeping)
     sampler = sampler_for(problem, agent, keeping, seed)
     with guard():
         arrays = {name: array.copy() for name, array in run.arrays.items()}
@@ -183,7 +187,7 @@ def resume(
         milestones = milestones_for(workspace, [list(note) for note in facts["milestones"]])
         pilot = None
         if facts["pilot"] is not None or (steps is None and episodes is None):
-            pilot = pilot_for(problem, sampler, workspace, seed, facts["pilot"])
+            pilot = pilot_for(problem, sampler, workspace, seed, facts["pilot"] or {"named": True})
         now = workspace.position
         state = None if now["action"] == NO_ACTION else int(now["state"])
         if not sampler.restore(facts["world"], state):
@@ -206,7 +210,7 @@ def _require_same(
             raise QlearnError(
                 f"That run's {name} is {facts[name]!r}, not {given!r}. Leave it out to resume."
             )
-    if "code" in facts and facts["code"] != code_digest(problem, facts["agent"]):
+    if facts["code"] != code_digest(problem, facts["agent"]):
         raise QlearnError(
             "That run's features, after, symmetry, target or explore function has changed since, "
             "or a value that it uses. To carry values over, give the policy as the initial values."

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from qlearn.errors import QlearnError, QlearnWarning
-from qlearn.learning import trainer
+from qlearn.learning import claims, trainer
 from qlearn.learning.aliasing import worst_alias
 from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.run import Run
 from qlearn.learning.selector import Scorebook, Selector
 from qlearn.policies.policy import Policy
+from qlearn.policies.weighted import WeightedValues
 from qlearn.problems.mdp import MDP
 from qlearn.views import text
 
@@ -27,14 +28,18 @@ class FeatureRun(Run):
     def _scores(self) -> Scorebook | None:
         """Of a run with no budget, once it has tried a policy."""
         pilot = self._trainer.pilot
-        chosen = self.stopped in (trainer.SETTLED, trainer.LIMIT, trainer.INTERRUPTED)
+        chosen = self._is_finished or self.stopped == trainer.INTERRUPTED
         return pilot.log if chosen and isinstance(pilot, Selector) and pilot.log.best_step else None
+
+    @property
+    def _keeps_best(self) -> bool:
+        return self._scores is not None and self._is_default
 
     @functools.cached_property
     def policy(self) -> Policy:
-        return self._workspace.policy(
-            self._workspace.arrays["best_weights"] if self._scores else None
-        )
+        workspace = self._workspace
+        weights = workspace.arrays["best_weights"] if self._keeps_best else workspace.weights()
+        return Policy(WeightedValues(self._keeping, weights))
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -42,11 +47,11 @@ class FeatureRun(Run):
 
     @property
     def states(self) -> Any:
-        return None if self.q is None else self.problem.states
+        return None if self.q is None else self._problem.states
 
-    @property
+    @functools.cached_property
     def q(self) -> Any:
-        return self.policy.table.q if isinstance(self.problem.rules, MDP) else None
+        return self.policy.table.q.copy() if isinstance(self._problem.rules, MDP) else None
 
     @property
     def visits(self) -> Any:
@@ -62,16 +67,17 @@ class FeatureRun(Run):
 
     @property
     def missed_conditions(self) -> list[str]:
-        if self.agent.on_policy and self.agent.memory is None:
-            return [
-                "with features, the weights stay bounded but need not settle on the best policy"
-            ]
+        if (self.agent.on_policy and self.agent.memory is None) or len(self._problem.actions) == 1:
+            return ["with features, the values are approximate, and need not settle on the best"]
         return ["with features, learning off-policy or from replay can diverge"]
 
     def describe_stop(self) -> str:
-        scores = self._scores
+        scores = self._scores if self._keeps_best else None
         kept = f", and kept the weights of step {scores.best_step:,}" if scores else ""
         return super().describe_stop() + kept
+
+    def _describe_method(self) -> str:
+        return repr(self.agent) + " with early stopping" * self._keeps_best
 
     def _describe_settling(self) -> str:
         if (scores := self._scores) is None:
@@ -81,6 +87,11 @@ class FeatureRun(Run):
         since = f"step {scores.marked_step:,}"
         if scores.settled:
             return f"yes: no policy that it tried was clearly better than that of {since}"
+        if scores.named and scores.latest < scores.best:
+            return (
+                f"no: in its trials the last policy earned {text.figure(scores.latest, 4)}, and an "
+                f"earlier one {text.figure(scores.best, 4)}. steps={scores.best_step} gives that"
+            )
         return f"no: the policy was still improving at {since}"
 
     def _describe_aliasing(self, model: MDP) -> str:
@@ -105,12 +116,18 @@ class FeatureRun(Run):
 
     def _facts_of_learning(self) -> list[tuple[str, str]]:
         facts = [("Features", self._workspace.basis.describe())]
-        if isinstance(self.problem, MDP):
+        if isinstance(self._problem, MDP):
             try:
-                facts.append(("Aliasing", self._describe_aliasing(self.problem)))
+                facts.append(("Aliasing", self._describe_aliasing(self._problem)))
             except QlearnError as error:
                 facts.append(("Aliasing", f"unknown. {error}"))
         facts.append(("Settled", self._describe_settling()))
+        if not isinstance(self._problem.rules, MDP):
+            missed = (
+                f"{claims.describe_rarity(self.steps)} steps, and any better policy that its "
+                "exploration never found or these features cannot express"
+            )
+            facts.append(("Could miss", missed if self.steps > 5 else "anything, so far"))
         return facts + [("Convergence", line) for line in self.missed_conditions]
 
     def _pictures(self) -> list[str | None]:

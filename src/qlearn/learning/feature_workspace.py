@@ -21,6 +21,7 @@ from qlearn.policies.weighted import WeightedValues, values_of
 from qlearn.policies.weights import weights_from
 
 _FEWEST_DECAY_STEPS, _DECAY_STEPS_PER_WEIGHT = 3_000_000, 4
+_WATCHED_STATES = 1024
 DEFAULT_EPSILON = Decay(0.1, 0.0001, steps=1_000_000, shape="exponential")
 
 
@@ -90,8 +91,20 @@ class FeatureWorkspace(LinearWorkspace):
     def action_values(self) -> Floats:
         return values_of(self.rows, self.weights())
 
-    def policy(self, weights: Any = None) -> Policy:
-        return Policy(WeightedValues(self.basis, self.weights() if weights is None else weights))
+    @property
+    def keeping(self) -> Basis:
+        return self.basis
+
+    def largest_initial(self) -> float:
+        amount = np.abs(self.rows.amounts[: _WATCHED_STATES * self.width]).max(initial=1.0)
+        return float(self.arrays["largest_initial"][0] * self.rows.spans["count"].max() * amount)
+
+    @np.errstate(all="ignore")
+    def largest_value(self) -> float:
+        """Among some recent states, without their known rewards."""
+        values = values_of(self.rows, self.arrays["weights_0"], _WATCHED_STATES)
+        known = self.rows.known[: values.size].reshape(values.shape)
+        return float(np.abs(values - known).max(where=known > -np.inf, initial=0.0))
 
     def likely_cause(self) -> str:
         rows, alpha = self.rows, self.agent.alpha
@@ -106,11 +119,11 @@ class FeatureWorkspace(LinearWorkspace):
                 f"{norm:.3g}. "
                 f"Keep alpha, or its start, below {1 / norm:.2g}, or leave it out to have it scaled"
             )
-        if self.agent.accumulate or self.agent.target is not None:
+        if (self.agent.accumulate and self.agent.trace) or self.agent.target is not None:
             return super().likely_cause()
         if self.gamma == 1 and self.position["terminations"] == 0:
             return "no episode has ended, and with gamma = 1 rewards that never stop have no sum"
-        if self.agent.on_policy and self.agent.memory is None:
+        if (self.agent.on_policy and self.agent.memory is None) or len(self.actions) == 1:
             return "the steps are too large for these features; lower alpha or trace"
         return (
             "features, bootstrapping and learning about a policy other than the one followed can "

@@ -1,48 +1,67 @@
-"""Catching weights that run away, long before they overflow."""
+"""Catching values that run away, long before they overflow."""
 
-import numpy as np
-
+from qlearn.engine.error_limits import IMPLAUSIBLE
 from qlearn.errors import DivergenceError
-from qlearn.learning.feature_workspace import FeatureWorkspace
-from qlearn.learning.settling import Milestones
-from qlearn.policies.weighted import values_of
-from qlearn.problems.problem import Problem
+from qlearn.learning.workspace import Workspace
 
 _FIRST_MILESTONE = 64
-_WATCHED_STATES = 1024
-_IMPLAUSIBLE = 20
+_UNBOUNDED_FACTOR = 1000
 
 
-class GrowthWatch(Milestones):
-    """Looks at recent values each time the step count doubles. They have diverged if they grow
-    while far beyond what the rewards and the initial weights could add up to."""
+class GrowthWatch:
+    """Looks at the values each time the step count doubles. They have diverged if they grow while
+    far beyond what the rewards and the initial values could add up to."""
 
-    _workspace: FeatureWorkspace
+    def __init__(self, workspace: Workspace, notes: list[list[float]] | None = None) -> None:
+        self._workspace = workspace
+        self.notes = notes or []
+        """Each milestone's begins with its step, and ends with the largest value."""
+
+    @property
+    def is_needed(self) -> bool:
+        """Otherwise the updates are averages, or the engine watches each of them."""
+        workspace = self._workspace
+        return workspace.keeping is not None or workspace.agent.target is not None
 
     def next_step(self) -> int:
         return 2 * int(self.notes[-1][0]) if self.notes else _FIRST_MILESTONE
 
-    def pass_one(self, problem: Problem | None) -> None:
+    def pass_one(self, has_model: bool) -> None:
         self.notes.append([self._workspace.steps, self._checked_size()])
 
     def finish(self) -> None:
-        self._checked_size()
+        """A last look, when the run stops."""
+        if self.is_needed:
+            self._checked_size()
 
-    @np.errstate(all="ignore")
     def _checked_size(self) -> float:
-        workspace, rows = self._workspace, self._workspace.rows
-        values = values_of(rows, workspace.arrays["weights_0"], _WATCHED_STATES)
-        known = rows.known[: values.size].reshape(values.shape)
-        size = float(np.abs(values - known).max(where=known > -np.inf, initial=0.0))
-        horizon = min(workspace.steps, 1 / max(1 - workspace.gamma, 1e-18))
-        amount = np.abs(rows.amounts[: _WATCHED_STATES * workspace.width]).max(initial=1.0)
-        initial = workspace.arrays["largest_initial"][0] * rows.spans["count"].max() * amount
-        plausible = workspace.position["largest_reward"] * horizon + initial
-        earlier = [note[1] for note in self.notes if note[0] <= workspace.steps / 2]
-        if not size <= max(_IMPLAUSIBLE * plausible, 1.2 * max(earlier, default=0.0)):
-            raise DivergenceError(
-                f"The values grow without bound: they reached {size:.3g} by step "
-                f"{workspace.steps:,}, where at most {plausible:.3g} could be right. The likely "
-                f"cause: {workspace.likely_cause()}."
-            )
+        workspace = self._workspace
+        size = workspace.largest_value()
+        earlier = [note[-1] for note in self.notes if note[0] <= workspace.steps / 2]
+        if self.is_needed and not size <= max(self._limit(), 1.2 * max(earlier, default=0.0)):
+            raise workspace.unbounded_growth(size)
         return size
+
+    def _limit(self) -> float:
+        workspace = self._workspace
+        if workspace.agent.target is None:
+            return IMPLAUSIBLE * workspace.plausible_value()
+        # One's own target may add a bonus, even where there are no rewards.
+        reward = max(float(workspace.position["largest_reward"]), 1.0)
+        return _UNBOUNDED_FACTOR * workspace.reward_limit().plausible(reward, workspace.steps)
+
+    def _require_no_endless_cycle(self, states: int) -> None:
+        """Without a discount, values far beyond what any path earns must be running away."""
+        if len(self.notes) < 3:
+            return
+        workspace = self._workspace
+        first, second, size = (note[-1] for note in self.notes[-3:])
+        steps, terminations = workspace.steps, workspace.position["terminations"]
+        path = max(states, steps / terminations if terminations else 10)
+        plausible = _UNBOUNDED_FACTOR * path * workspace.position["largest_reward"]
+        if size > max(plausible, 1.1 * second) and second > 1.1 * first:
+            raise DivergenceError(
+                f"The values grow without bound: they reached {size:.3g} by step {steps:,}. With "
+                "gamma = 1 the likely cause is a cycle whose rewards never stop. Use a gamma "
+                "below 1."
+            )

@@ -24,6 +24,7 @@ from qlearn.learning.learned import finished_policy
 from qlearn.learning.methods import QLearning
 from qlearn.learning.ring import Ring
 from qlearn.policies.policy import Policy
+from qlearn.policies.weighted import WeightedValues
 from qlearn.problems.labels import Label, Labels, is_reset_result, plain
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import DEFAULT_GAMMA, Problem
@@ -82,7 +83,8 @@ class Learner:
             seed,
             takes_turns=bool(self.problem and self.problem.takes_turns),
         )
-        self._growth = milestones_for(self._workspace) if isinstance(self._keeping, Basis) else None
+        self._growth = milestones_for(self._workspace)
+        self._until_milestone = self._growth.next_step()
         self._remote, self._may_fail = Remote(self._workspace.life), self._workspace.may_call_back
         self._rows, self._labels = self._index.rows, tuple(self.actions)
         self._columns = {label: column for column, label in enumerate(self.actions)}
@@ -159,10 +161,9 @@ class Learner:
         self._promised = NO_ACTION if over or given else promised
         if not math.isfinite(new):
             raise self._workspace.divergence()
-        if self._growth is not None and self._workspace.steps >= self._growth.next_step():
-            self._growth.pass_one(None)
-        if full:
-            self._make_room()
+        self._until_milestone -= 1
+        if full or self._until_milestone <= 0:
+            self._keep_books()
         return Update(old, target, new)
 
     def _row(self, state: Label, mask: Any) -> int:
@@ -229,6 +230,15 @@ class Learner:
             raise QlearnError(f"Action {action!r} is illegal in state {self._index.label(row)!r}.")
         return column
 
+    def _keep_books(self) -> None:
+        workspace, growth = self._workspace, self._growth
+        if workspace.position["diverged"]:
+            raise workspace.divergence()
+        self._make_room()
+        if self._until_milestone <= 0:
+            self._until_milestone = workspace.steps
+            growth.pass_one(has_model=False)
+
     def _make_room(self) -> None:
         if self._workspace.make_room():
             self._remote = Remote(self._workspace.life)
@@ -274,7 +284,7 @@ class Learner:
         """The greedy policy as it stands; later learning does not change it."""
         workspace = self._workspace
         if isinstance(workspace, FeatureWorkspace):
-            return workspace.policy(workspace.weights().copy())
+            return Policy(WeightedValues(workspace.basis.frozen(), workspace.weights().copy()))
         table = (
             self.states,
             self.actions,
@@ -282,7 +292,8 @@ class Learner:
             (visits := self.visits),
             workspace.informed(visits),
         )
-        return finished_policy(self.problem, *table, None, workspace.shared_values())
+        shared = workspace.shared_values(self._keeping and self._keeping.frozen())
+        return finished_policy(self.problem, *table, None, shared)
 
     def __repr__(self) -> str:
         return (

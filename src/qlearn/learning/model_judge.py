@@ -73,7 +73,8 @@ class ModelJudge:
     def assess(self, latest: Round) -> Opinion | None:
         if self._findings is None:
             return None
-        self._workspace.by_pair("solved")[:], self.solved_choices()[:], opinion = self._findings
+        q, choices = self._solution()
+        q[:], choices[:], opinion = self._findings
         self._findings = None
         return opinion
 
@@ -122,10 +123,19 @@ class ModelJudge:
                 break
         return worst
 
-    def refine(self, q: Floats) -> None:
-        solved = self._workspace.by_pair("solved")
-        known = (self.solved_choices() != UNKNOWN)[:, None] & (solved > -np.inf)
+    def refine(self, q: Floats, finished: bool) -> Ints | None:
+        """Put the model's values in place of `q`'s, and return its choices. A run that was cut
+        short has it solved now."""
+        solved, choices = self._solution()
+        if not finished and self._workspace.steps > 0:
+            self.examine(final=False)
+            if self._findings is None:
+                return None
+            (solved, choices, _), self._findings = self._findings, None
+        known = (choices != UNKNOWN)[:, None] & (solved > -np.inf)
         q[known] = solved[known]
+        return choices
 
-    def solved_choices(self) -> Ints:
-        return self._workspace.by_state("solved_choices", np.int32, UNKNOWN)
+    def _solution(self) -> tuple[Floats, Ints]:
+        workspace = self._workspace
+        return workspace.by_pair("solved"), workspace.by_state("solved_choices", np.int32, UNKNOWN)

@@ -1,7 +1,9 @@
-"""Steers a run on features that has no budget.
+"""Stops a run on features that has no budget.
 
 Learning on features need not converge, and can lose what it had. So the greedy policy plays fresh
-episodes from time to time, the best weights are kept, and the run stops when they stop improving.
+episodes from time to time, and the run stops when it has stopped improving. The default method then
+returns its best weights. An agent that the user named returns its last, so it goes on until they
+are about as good.
 """
 
 import functools
@@ -15,6 +17,9 @@ from qlearn.learning.feature_workspace import FeatureWorkspace
 from qlearn.learning.patience import Patience
 from qlearn.learning.settling import Verdict
 from qlearn.learning.workspace import NEVER
+from qlearn.policies.policy import Policy
+from qlearn.policies.weighted import WeightedValues
+from qlearn.problems.freezing import frozen
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler
 from qlearn.problems.turns import TurnBased
@@ -32,6 +37,7 @@ _LONGEST_EPISODE = 100_000
 @dataclass
 class Scorebook:
     costly: bool
+    named: bool
     turn_ends: int = 0
     finished: bool = False
     settled: bool = False
@@ -41,6 +47,7 @@ class Scorebook:
     marked: float = -math.inf
     """The value at the latest clear gain."""
     marked_step: int = 0
+    latest: float = 0.0
 
 
 class Selector:
@@ -59,7 +66,9 @@ class Selector:
         log.turn_ends = log.turn_ends or workspace.steps + self._patience.first_turn
         # An episode that never ends would leave the start behind, and the value is judged there.
         fading = _LONGEST_EPISODE if problem.gamma == 1 else max(1000, 10 / (1 - problem.gamma))
-        workspace.position["max_steps"] = min(problem.max_steps or int(fading), NEVER)
+        self._horizon = min(problem.max_steps or int(fading), NEVER)
+        if not log.named:
+            workspace.position["max_steps"] = self._horizon
 
     @property
     def verdict(self) -> Verdict:
@@ -77,20 +86,19 @@ class Selector:
         from qlearn.planning.deciders import as_decider
         from qlearn.planning.sampled import Plan, SampledValues
 
-        workspace, problem = self._workspace, self._problem
+        workspace, problem = self._workspace, self._tried_on
         steps = times * self._turn_length() // 8
-        horizon = int(workspace.position["max_steps"])
-        plan = Plan(0.0, horizon, None, self._fresh_seed(purpose), steps, False, 10 * times)
-        if isinstance(problem, TurnBased):
-            problem = self._against_chance
-        return SampledValues(
-            problem, as_decider(workspace.policy(), "policy", problem), plan
-        ).values
+        plan = Plan(0.0, self._horizon, None, self._fresh_seed(purpose), steps, False, 10 * times)
+        policy = Policy(WeightedValues(workspace.basis, workspace.weights()))
+        return SampledValues(problem, as_decider(policy, "policy", problem), plan).values
 
     @functools.cached_property
-    def _against_chance(self) -> Problem:
-        assert isinstance(self._problem, TurnBased)
-        return self._problem.against("random")
+    def _tried_on(self) -> Problem:
+        """An environment is copied, so that trials do not disturb the episode under way."""
+        problem = self._problem
+        if isinstance(problem, TurnBased):
+            return problem.against("random")
+        return frozen(problem, problem).value if problem.costly_steps else problem
 
     def examine(self) -> None:
         """A policy that looks like the best so far plays again, so that luck does not choose it."""
@@ -100,17 +108,20 @@ class Selector:
 
     def end_turn(self) -> None:
         log, workspace, steps = self.log, self._workspace, self._workspace.steps
-        value = float(self._trial.mean())
+        value = log.latest = float(self._trial.mean())
         log.worst = min(log.worst, value)
+        noise = 2 * self._trial.std() / math.sqrt(len(self._trial))
+        margin = max(noise, _LEAST_GAIN * (max(value, log.best) - log.worst))
         if value > log.best:
             log.best, log.best_step = value, steps
-            workspace.array("best_weights", workspace.size, workspace.basis.dtype)[:] = (
-                workspace.weights()
-            )
-            noise = 2 * self._trial.std() / math.sqrt(len(self._trial))
-            if value - log.marked > max(noise, _LEAST_GAIN * (value - log.worst)):
+            if not log.named:
+                best_weights = workspace.array(
+                    "best_weights", workspace.size, workspace.basis.dtype
+                )
+                best_weights[:] = workspace.weights()
+            if value - log.marked > margin:
                 log.marked, log.marked_step = value, steps
-        if self._problem.costly_steps:  # the trial used the same environment
+        if self._problem.costly_steps and self._tried_on is self._problem:  # it cannot be copied
             workspace.abandon_episode()
             self._sampler.in_python().reseed(self._fresh_seed(2))
 
@@ -120,6 +131,7 @@ class Selector:
         waited = steps >= _WAIT * log.marked_step and steps * updates >= self._patience.fewest_steps
         spent = steps * updates >= min(self._patience.most_steps, affordable)
         # While every trial has had the same result, nothing has been found yet.
-        log.settled = waited and (log.best > log.worst or spent)
+        is_good = not log.named or value >= log.best - margin
+        log.settled = bool(waited and is_good and (log.best > log.worst or spent))
         log.finished = log.settled or spent
         log.turn_ends = steps + self._turn_length()

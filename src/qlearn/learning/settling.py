@@ -5,15 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from qlearn.engine.arrays import Bools, Floats, Ints
-from qlearn.errors import DivergenceError
-from qlearn.learning.workspace import Workspace
+from qlearn.learning.growth import GrowthWatch
 from qlearn.policies.value_table import UNKNOWN, first_best
-from qlearn.problems.mdp import MDP
-from qlearn.problems.problem import Problem
 
 SETTLED_SHARE = 0.01
 _FIRST_MILESTONE = 256
-_UNBOUNDED_FACTOR = 1000
 
 
 class Verdict(NamedTuple):
@@ -71,14 +67,9 @@ def worth_of_changes(
     return float(horizon * loss), float(min(size, horizon * spread) or size or horizon * spread)
 
 
-class Milestones:
-    """Notes the greedy policy each time the step count doubles, and watches for unbounded
-    growth."""
-
-    def __init__(self, workspace: Workspace, notes: list[list[float]] | None = None) -> None:
-        self._workspace = workspace
-        self.notes = notes or []
-        """The step, the terminations and the largest value at each milestone."""
+class Milestones(GrowthWatch):
+    """For a table: also notes the greedy policy, and between the step and the largest value the
+    terminations."""
 
     def next_step(self) -> int:
         if self.notes:
@@ -92,7 +83,7 @@ class Milestones:
         choices = self._workspace.by_state(f"choices_{number % 2}", np.int32, UNKNOWN)
         return choices, self._workspace.by_state(f"state_totals_{number % 2}", np.int64)
 
-    def pass_one(self, problem: Problem | None) -> None:
+    def pass_one(self, has_model: bool) -> None:
         workspace = self._workspace
         q, visits = workspace.held_values(), workspace.visits()
         choices, totals = self._snapshot(len(self.notes))
@@ -100,30 +91,10 @@ class Milestones:
             first_best(q, workspace.informed(visits) & (q > -np.inf)),
             visits.sum(axis=1),
         )
-        size = float(np.abs(q).max(where=visits > 0, initial=0.0))
-        self.notes.append([workspace.steps, int(workspace.position["terminations"]), size])
-        if workspace.gamma == 1 and not isinstance(problem, MDP):
-            self._require_bounded()
-
-    def finish(self) -> None:
-        """A last look, when the run stops."""
-
-    def _require_bounded(self) -> None:
-        """Without a discount or a model, values far beyond anything seen must be running away."""
-        if len(self.notes) < 3:
-            return
-        workspace = self._workspace
-        (*_, first), (*_, second), (steps, terminations, size) = self.notes[-3:]
-        path = max(
-            np.count_nonzero(workspace.arrays["met"]), steps / terminations if terminations else 10
-        )
-        plausible = _UNBOUNDED_FACTOR * path * workspace.position["largest_reward"]
-        if size > max(plausible, 1.1 * second) and second > 1.1 * first:
-            raise DivergenceError(
-                f"The values grow without bound: they reached {size:.3g} by step {steps:,}. With "
-                "gamma = 1 the likely cause is a cycle whose rewards never stop. Use a gamma "
-                "below 1."
-            )
+        terminations = int(workspace.position["terminations"])
+        self.notes.append([workspace.steps, terminations, self._checked_size()])
+        if workspace.gamma == 1 and not has_model:  # a model was checked beforehand
+            self._require_no_endless_cycle(int(workspace.arrays["met"].sum()))
 
     def verdict(self, q: Floats, visits: Ints, informed: Bools) -> Verdict | None:
         """Over at least the last quarter of the run; None if it is too short to tell."""

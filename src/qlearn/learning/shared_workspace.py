@@ -37,6 +37,10 @@ class SharedWorkspace(LinearWorkspace):
                 self._link(state)
 
     @property
+    def keeping(self) -> Sharing:
+        return self.sharing
+
+    @property
     def _fill(self) -> float:
         return self.agent.initial if isinstance(self.agent.initial, float) else 0.0
 
@@ -94,9 +98,8 @@ class SharedWorkspace(LinearWorkspace):
         visits: Ints = self._by_link(self._cell_visits(), 0)
         return visits
 
-    def shared_values(self) -> SharedValues | None:
-        sharing = self.sharing
-        if self._model is not None or not (sharing.afterstates or sharing.symmetry):
+    def shared_values(self, sharing: Any) -> SharedValues | None:
+        if self._model is not None or not sharing.has_code:
             return None
         weights, visits = self.weights().tolist(), self._cell_visits().tolist()
         values = {key: weights[cell] for key, cell in self.cells.items() if visits[cell]}

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from qlearn.engine.episodes import Life, live, live_compiled
 from qlearn.engine.remote import Remote
+from qlearn.learning.growth import GrowthWatch
 from qlearn.learning.pilot import Pilot
 from qlearn.learning.selector import Selector
-from qlearn.learning.settling import Milestones
 from qlearn.learning.workspace import NEVER, Workspace
+from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler
 from qlearn.views.progress import ProgressBar
@@ -62,7 +63,7 @@ class Trainer:
         problem: Problem,
         sampler: Sampler,
         workspace: Workspace,
-        milestones: Milestones,
+        milestones: GrowthWatch,
         pilot: Pilot | Selector | None,
     ) -> None:
         self.problem, self.sampler, self.workspace = problem, sampler, workspace
@@ -138,7 +139,7 @@ class Trainer:
             with uninterrupted():
                 workspace.make_room()
                 if milestone:
-                    self.milestones.pass_one(self.problem)
+                    self.milestones.pass_one(isinstance(self.problem, MDP))
         if pilot is not None and workspace.steps >= pilot.log.turn_ends:
             pilot.examine()
             with uninterrupted():

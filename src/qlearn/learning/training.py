@@ -2,24 +2,23 @@
 
 import warnings
 import weakref
+from typing import Any
 
 from qlearn import checks
+from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError, QlearnWarning
-from qlearn.features.basis import Basis
 from qlearn.files.atomic import PathLike
 from qlearn.learning import checkpoints
 from qlearn.learning.agents import Agent, require_agent
-from qlearn.learning.assembly import Keeping, assemble, keeping_for
+from qlearn.learning.assembly import assemble, keeping_for
+from qlearn.learning.defaults import CertaintyEquivalence, default_agent
 from qlearn.learning.feature_run import FeatureRun
 from qlearn.learning.feature_workspace import FeatureWorkspace
-from qlearn.learning.memories import Dyna
-from qlearn.learning.methods import QLearning, Sarsa
+from qlearn.learning.methods import QLearning
 from qlearn.learning.run import Run
 from qlearn.learning.trainer import ENDLESS, INTERRUPTED, Trainer
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
-
-REPLAY_FOR_COSTLY_STEPS = Dyna(128, explore=True)
 
 _known_finite: weakref.WeakSet[MDP] = weakref.WeakSet()
 
@@ -34,6 +33,9 @@ def train_alone(
     progress: bool,
 ) -> Run:
     require_problem(problem)
+    unbudgeted = steps is None and episodes is None
+    if isinstance(agent, CertaintyEquivalence) and (unbudgeted or resume is not None):
+        agent = None  # an earlier run's
     agent = None if agent is None else require_agent(agent)
     steps, episodes = (
         checks.optional_whole("steps", steps),
@@ -43,16 +45,31 @@ def train_alone(
     require_an_answer(problem, steps, episodes)
     if resume is None:
         seed = seed or 0
-        trainer = start(problem, agent, seed, self_stopping=steps is None and episodes is None)
+        trainer = start(problem, agent, seed, self_stopping=unbudgeted)
     else:
         saved = resume.checkpoint() if isinstance(resume, Run) else checks.path(resume)
         trainer, seed = checkpoints.resume(saved, problem, agent, seed, steps, episodes)
 
     run = result_of(trainer, seed, trainer.run(steps, episodes, progress))
+    run.freeze()
+    if run.stopped != INTERRUPTED:
+        _compare_along_policy(trainer, run)
     if run.stopped in (INTERRUPTED, ENDLESS):
         message = f"Stopped early, after {run.steps:,} steps: {run.describe_stop()}."
-        warnings.warn(message, QlearnWarning, stacklevel=3)
+        warnings.warn(message, QlearnWarning, stacklevel=5)
     return run
+
+
+def _compare_along_policy(trainer: Trainer, run: Run) -> None:
+    """A last check of compiled code against Python, where it matters most."""
+    if (comparison := trainer.sampler.comparison()) is None:
+        return
+    actions = trainer.problem.actions
+
+    def choose(state: Any, legal: Bools) -> int:
+        return actions.index(run.policy.act(state, default=actions[int(legal.argmax())]))
+
+    comparison.follow_policy(choose, run.steps)
 
 
 def result_of(trainer: Trainer, seed: int, stopped: str) -> Run:
@@ -80,14 +97,6 @@ def require_an_answer(problem: Problem, steps: int | None, episodes: int | None)
 
 def start(problem: Problem, agent: Agent | None, seed: int, *, self_stopping: bool) -> Trainer:
     """A trainer that has not yet taken a step."""
-    keeping = keeping_for(problem, agent or QLearning())
-    agent = agent or _default_agent(problem, keeping, self_stopping)
-    return assemble(problem, agent, keeping, seed, self_stopping=self_stopping)
-
-
-def _default_agent(problem: Problem, keeping: Keeping, self_stopping: bool) -> Agent:
-    if isinstance(keeping, Basis):
-        return Sarsa(trace=0.0 if keeping.afterstates else 0.8)
-    if problem.costly_steps:
-        return QLearning(replay=REPLAY_FOR_COSTLY_STEPS)
-    return QLearning(replay=Dyna(0)) if self_stopping and not problem.takes_turns else QLearning()
+    keeping, named = keeping_for(problem, agent or QLearning()), agent is not None
+    agent = agent or default_agent(problem, keeping, self_stopping)
+    return assemble(problem, agent, keeping, seed, self_stopping=self_stopping, named=named)

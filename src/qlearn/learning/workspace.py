@@ -4,7 +4,6 @@ Everything that learning changes is a named array in `arrays`. Assembling takes 
 is, lengthened if need be, so starting, growing and resuming are one operation.
 """
 
-import functools
 import math
 from typing import Any
 
@@ -33,9 +32,6 @@ from qlearn.problems.state_index import StateIndex
 
 NEVER = 2**62
 _FIRST_EPISODES = 1024
-# While a scout explores, an on-policy agent can turn greedy fast, and so learn the optimum's
-# values.
-_SCOUTED_EPSILON = schedules.PerVisit(1, scale=20)
 
 
 class Workspace:
@@ -147,7 +143,8 @@ class Workspace:
         """Of a problem with a model: states × actions, whatever the store."""
         return self.values()
 
-    def shared_values(self) -> SharedValues | None:
+    def shared_values(self, sharing: Any) -> SharedValues | None:
+        """`sharing` is its `keeping`, or a frozen copy."""
         return None
 
     def index_limits(self) -> dict[str, int]:
@@ -160,18 +157,25 @@ class Workspace:
 
     @property
     def exploration(self) -> schedules.Setting:
-        scouted = self._scouting and self.agent.on_policy
-        return _SCOUTED_EPSILON if scouted else self.agent.exploration
+        return self.agent.exploration
 
-    @functools.cached_property
-    def reward_limit(self) -> RewardLimit:
-        initial, memory = self.agent.initial, self.agent.memory
+    @property
+    def keeping(self) -> Any:
+        """What its values are shared or approximated by; None for a plain table."""
+        return None
+
+    def largest_initial(self) -> float:
+        initial = self.agent.initial
         values = initial.table.q if isinstance(initial, Policy) else np.asarray(initial)
-        return RewardLimit(
-            1 / (1 - self.gamma) if self.gamma < 1 else math.inf,
-            1 + (memory.updates if memory else 0),
-            float(np.abs(values).max(where=np.isfinite(values), initial=0.0)),
-        )
+        return float(np.abs(values).max(where=np.isfinite(values), initial=0.0))
+
+    def largest_value(self) -> float:
+        return float(np.abs(self.held_values()).max(where=self.visits() > 0, initial=0.0))
+
+    def reward_limit(self) -> RewardLimit:
+        memory = self.agent.memory
+        horizon = 1 / (1 - self.gamma) if self.gamma < 1 else math.inf
+        return RewardLimit(horizon, 1 + (memory.updates if memory else 0), self.largest_initial())
 
     def visits(self) -> Ints:
         states, actions = len(self.index), len(self.actions)
@@ -239,16 +243,30 @@ class Workspace:
             cause = "the problem gave a reward that is not a number"
         elif self.position["largest_reward"] > 1e290:
             cause = f"the problem gave a reward of size {self.position['largest_reward']:g}"
+        elif isinstance(self.life.mind.error_limit, RewardLimit):
+            return self.unbounded_growth(self.largest_value())
         else:
             cause = self.likely_cause()
         return DivergenceError(f"The values stopped being finite by step {self.steps:,}: {cause}.")
+
+    def plausible_value(self) -> float:
+        """The most that the rewards so far and the initial values could add up to."""
+        return self.reward_limit().plausible(float(self.position["largest_reward"]), self.steps)
+
+    def unbounded_growth(self, size: float) -> DivergenceError:
+        return DivergenceError(
+            f"The values grow without bound: they reached {size:.3g} by step {self.steps:,}, where "
+            f"the rewards add up to at most {self.plausible_value():.3g}. The likely cause: "
+            f"{self.likely_cause()}."
+        )
 
     def likely_cause(self) -> str:
         """Of values that run away although the rewards are sound."""
         if self.agent.target is not None:
             return "the agent's own target may lie outside the values that it is given"
-        if self.agent.accumulate:
-            return "accumulating traces overshoot at this step size; lower alpha or trace"
+        if self.agent.trace > 0:
+            kind = "accumulating traces" if self.agent.accumulate else "the traces"
+            return f"{kind} overshoot at this step size; lower alpha or trace"
         return "the values outgrew float64; look at the initial values and the step size"
 
     def _first_arrays(self, seed: int) -> dict[str, NDArray[Any]]:
@@ -291,7 +309,7 @@ class Workspace:
         memory = memory_part(agent.memory, self.array, states, len(self.actions))
         traces = self._credit(states)
         can_overshoot = isinstance(traces, credit.Traces) and agent.target is None
-        error_limit = self.reward_limit if can_overshoot else OverflowLimit()
+        error_limit = self.reward_limit() if can_overshoot else OverflowLimit()
         mind = Mind(rule, traces, memory, self._guide(states, memory), error_limit)
         returns = self.array("returns", _FIRST_EPISODES)
         return Life(

@@ -54,7 +54,7 @@ class LinearFit:
             raise DivergenceError(
                 "The least-squares equations have no solution at this ridge. Raise it."
             )
-        self.policy = Policy(WeightedValues(encoded.basis, encoded.all_weights(weights)))
+        self.policy = Policy(WeightedValues(encoded.basis.frozen(), encoded.all_weights(weights)))
 
     def _logged_actions(self, states: Ints, previous: Ints | None) -> Ints:
         """The action that the log took next or, where it does not say, in the nearest state."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from qlearn.engine.arrays import Floats
 from qlearn.features.sharing import Sharing, Symmetry
-from qlearn.problems.labels import Label, plain
+from qlearn.problems.labels import Label, from_json, to_json
 from qlearn.problems.problem import Problem
 
 
@@ -24,10 +24,9 @@ class SharedValues:
         if self.sharing is None or self.sharing.problem is None:
             return None
         row = np.full(len(self.sharing.actions), -np.inf)
-        legal = self.sharing.problem.legal_in(self.sharing.problem.as_given(plain(state)))
-        for action, key, known in self.sharing.keys(
-            plain(state), row < 0 if legal is None else legal
-        ):
+        state = self.sharing.problem.label_of(state)
+        legal = self.sharing.problem.legal_in(self.sharing.problem.as_given(state))
+        for action, key, known in self.sharing.keys(state, row < 0 if legal is None else legal):
             row[action] = known + self.values.get(key, -np.inf)
         return row if row.max() > -np.inf else None
 
@@ -37,9 +36,9 @@ class SharedValues:
         return replace(self, sharing=Sharing(problem, problem.actions, self.afterstates, symmetry))
 
     def to_json(self) -> Any:
-        return {"afterstates": self.afterstates, "values": list(self.values.items())}
+        return {"afterstates": self.afterstates, "values": to_json(tuple(self.values.items()))}
 
     @classmethod
     def from_json(cls, stored: Any) -> "SharedValues":
-        values = {plain(key): float(value) for key, value in stored["values"]}
+        values = {from_json(key): float(value) for key, value in stored["values"]}
         return cls(values, bool(stored["afterstates"]), None)

@@ -258,7 +258,7 @@ class ValueTable:
             **section.arrays,  # type: ignore[arg-type]
             state_columns=tuple(facts["state_columns"]),
             coding=None if facts["coding"] is None else StateCoding.from_json(facts["coding"]),
-            shared=SharedValues.from_json(facts["shared"]) if facts.get("shared") else None,
+            shared=SharedValues.from_json(facts["shared"]) if facts["shared"] else None,
         )
         require_sound(table)
         return table

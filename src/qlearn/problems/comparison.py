@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _ROUNDING = 1e-9
 _FIRST_GAP, _LONGEST_GAP = 2**8, 2**20
+_MOST_TRIALS = 5
 
 _steps_taken: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 """By each compiled form that passed its first trial, over all runs."""
@@ -77,10 +78,14 @@ class Comparison:
         if self._states is not None and after // gap > before // gap:
             rng, states = self._randomness.rng, self._states()
             for row in states[rng.integers(len(states), size=self.walks)] if len(states) else ():
-                self.follow(at_random(rng), self.walk_steps, row)
+                self._follow(at_random(rng), self.walk_steps, row)
 
-    def follow(self, choose: Choose, steps: int, row: Ints | None = None) -> None:
-        """Compare along a policy, from a packed state or the start."""
+    def follow_policy(self, choose: Choose, learned_in: int) -> None:
+        """From the start, and for longer if learning it took many steps."""
+        trials = min(0.1 + learned_in / _LONGEST_GAP, _MOST_TRIALS)
+        self._follow(choose, round(trials * self.trial_steps), None)
+
+    def _follow(self, choose: Choose, steps: int, row: Ints | None) -> None:
         try:
             self._walk(row, choose, steps)
         except NotCompilableError as reason:

@@ -60,6 +60,13 @@ class MDP(Problem):
         """The legal pairs of states in which the episode is not over."""
         return self.legal & ~self.terminal[:, None] if self.terminal.any() else self.legal
 
+    def is_random(self) -> bool:
+        """Whether some action's reward or next state is."""
+        rows, used = self.transitions, self.choosable().ravel()
+        outcomes = rows.row_sums((rows.probabilities > 0).astype(float))
+        noisy = self.reward_noise is not None and self.reward_noise.ravel()[used].any()
+        return bool(noisy or (outcomes[used] > 1).any())
+
     def describe_pair(self, pair: int) -> str:
         state, action = divmod(pair, len(self.actions))
         return f"state {self.states[state]!r}, action {self.actions[action]!r}"

@@ -50,6 +50,10 @@ class Sampler(abc.ABC):
         """The current state, in the form that the user's functions take."""
         return self.index.label(state)
 
+    def has_drawn(self) -> bool:
+        """Whether the problem is known to have used random numbers."""
+        return False
+
     def comparison(self) -> "Comparison | None":
         """Of the user's compiled functions with their Python; None if there are none."""
         return None

@@ -28,12 +28,13 @@ class SimulatorStepper(Stepper):
         self._problem, self.randomness = problem, Randomness(seed)
         self._step, self._actions = problem.step, tuple(problem.actions)
         self._rng = self.randomness.rng
+        problem.draws.watch(self, "_step")
 
     def reseed(self, seed: int) -> None:
         self.randomness.reseed(seed)
 
     def reset(self) -> Any:
-        self.state = self._problem.reset(self._rng)
+        self.state = self._problem.draws.call(self._problem.reset, self._rng)
         return self.state
 
     def step(self, action: int) -> tuple[Any, float, bool, bool]:
@@ -69,6 +70,7 @@ class PythonWorld:
         self._step, self._actions = problem.step, tuple(problem.actions)
         self._rows, self._rng = index.rows, randomness.rng
         self.current: Any = None
+        problem.draws.watch(self, "_step")
 
     @classmethod
     def fresh(cls, problem: "Simulator", seed: int) -> "PythonWorld":
@@ -79,7 +81,7 @@ class PythonWorld:
         self.randomness.reseed(seed)
 
     def reset(self) -> int:
-        self.current = self.problem.reset(self._rng)
+        self.current = self.problem.draws.call(self.problem.reset, self._rng)
         return self._locate(self.current)
 
     def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
@@ -109,7 +111,7 @@ class PythonWorld:
         try:
             hash(label)
         except TypeError:
-            label = plain(state)
+            label = self.problem.label_of(state)
         if label in self._rows:
             return self._rows[label]
         return self.index.add(label, self.problem.legal_in(state))
@@ -169,6 +171,9 @@ class SimulatorSampler(Sampler):
         if self.compiled:
             self.index.unpack()
         return self._python
+
+    def has_drawn(self) -> bool:
+        return self._randomness.has_drawn()
 
     def comparison(self) -> Comparison | None:
         adapter = self.index.adapter

@@ -11,6 +11,7 @@ import numpy as np
 from qlearn import checks
 from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError, QlearnWarning
+from qlearn.problems.global_draws import DrawWatch
 from qlearn.problems.labels import Label, Labels
 from qlearn.problems.problem import Problem, checked_bounds, optional_function
 from qlearn.problems.samplers import Sampler
@@ -67,6 +68,11 @@ class Simulator(Problem):
         self.max_states = checks.whole("max_states", max_states, 1, 2**30)
         self.compile = checks.flag("compile", compile)
         self._explained: set[str] = set()
+        self._draws = DrawWatch("rng")
+
+    @property
+    def draws(self) -> DrawWatch:
+        return self._draws
 
     def stepper(self, seed: int) -> "Stepper":
         from qlearn.problems.simulation import SimulatorStepper

@@ -17,6 +17,7 @@ from qlearn.games.match import Match
 from qlearn.learning import training
 from qlearn.learning.agents import Agent
 from qlearn.studies import running, workers
+from qlearn.studies.copies import own_copies
 from qlearn.studies.plan import Piece, Plan
 from qlearn.studies.results import Results
 from qlearn.studies.store import Store
@@ -89,7 +90,8 @@ def _arrange(
 def _is_compiled(plan: Any, agent: Agent | Lineup) -> bool:
     if isinstance(agent, Lineup):
         return not any(x.calls_back for x in Match(plan.problem, agent, 0, None).workspaces)
-    trainer = training.start(plan.problem, agent, 0, self_stopping=False)
+    problem, copy = own_copies(plan.problem, agent)
+    trainer = training.start(problem, copy, 0, self_stopping=False)
     return trainer.sampler.compiled and not trainer.workspace.calls_back
 
 

@@ -12,7 +12,9 @@ from qlearn.errors import DivergenceError
 from qlearn.games.match import STABLE, Match
 from qlearn.games.result import GameRun
 from qlearn.learning.trainer import INTERRUPTED
+from qlearn.studies.copies import own_copies
 from qlearn.studies.plan import Piece, Plan
+from qlearn.usercode.restarts import restartable
 
 _POINTS = 20
 
@@ -48,11 +50,11 @@ def run_matches(
     ledger, lineup = plan.ledger(len(piece.seeds)), piece.agent
     ledger.mean_returns[:] = ledger.mean_lengths[:] = np.nan
     for row, seed in enumerate(piece.seeds.tolist()):
-        match, summary = Match(plan.problem, lineup, seed, plan.stable), ledger.summaries[row]  # type: ignore[arg-type]
-        try:
-            if (stopped := _play(plan, match, ledger.mean_returns[row], cancelled)) == INTERRUPTED:
-                break
-        except DivergenceError:
+        match, stopped = _match(plan, lineup, seed, ledger.mean_returns[row], cancelled)
+        summary = ledger.summaries[row]
+        if stopped == INTERRUPTED:
+            break
+        if stopped is None:
             summary["steps"], summary["stopped"] = match.steps, ledgers.DIVERGED
             summary["mean_return"] = summary["final_return"] = summary["reward_per_step"] = np.nan
             continue
@@ -67,6 +69,19 @@ def run_matches(
         summary["mean_return"] = summary["final_return"] = np.nan
         summary["reward_per_step"] = run.earned.mean()
     return ledger
+
+
+@restartable
+def _match(
+    plan: GamePlan, lineup: Any, seed: int, curve: Floats, cancelled: threading.Event
+) -> tuple[Match, str | None]:
+    """With why it stopped, or None if it diverged."""
+    game, own_lineup = own_copies(plan.problem, lineup)
+    match = Match(game, own_lineup, seed, plan.stable)
+    try:
+        return match, _play(plan, match, curve, cancelled)
+    except DivergenceError:
+        return match, None
 
 
 def _play(plan: GamePlan, match: Match, curve: Floats, cancelled: threading.Event) -> str:

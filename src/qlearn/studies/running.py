@@ -1,9 +1,7 @@
 """Running one piece of a study, wherever it has been sent."""
 
 import contextlib
-import copy
 import threading
-from typing import Any
 
 import numpy as np
 
@@ -15,11 +13,13 @@ from qlearn.learning import trainer as trainers
 from qlearn.learning import training
 from qlearn.learning.agents import Agent
 from qlearn.learning.trainer import Trainer
+from qlearn.learning.workspace import Workspace
 from qlearn.planning.moments import moments_of
-from qlearn.problems.problem import Problem
 from qlearn.studies import slots
+from qlearn.studies.copies import own_copies
 from qlearn.studies.matches import GamePlan, run_matches
 from qlearn.studies.plan import CURVES, Figures, Piece, Plan
+from qlearn.usercode.restarts import restartable
 
 STOPS = {
     ledgers.UNFINISHED: trainers.INTERRUPTED,
@@ -56,40 +56,36 @@ def run_piece(plan: Plan, piece: Piece, cancelled: threading.Event) -> Figures:
     return figures | {"moments": np.stack([moments_of(x) for x in curves.values()])}
 
 
-def with_own_environment(problem: Problem) -> Problem:
-    """An environment has a state, which runs must not share. One that cannot be copied cannot be
-    pickled either, and so only ever has one worker."""
-    if not hasattr(problem, "env"):
-        return problem
-    own: Any = copy.copy(problem)
-    with contextlib.suppress(Exception):
-        own.env = copy.deepcopy(own.env)
-    return own  # type: ignore[no-any-return]
-
-
 def _run_one_by_one(plan: Plan, piece: Piece, values: Floats, cancelled: threading.Event) -> Ledger:
     ledger = plan.ledger(len(piece.seeds))
     for row, seed in enumerate(piece.seeds.tolist()):
         if cancelled.is_set():
             break
-        problem = with_own_environment(plan.problem)
-        trainer = training.start(problem, piece.agent, seed, self_stopping=False)
         try:
-            stopped = _train(plan, trainer, seed, values[row], cancelled)
-        except DivergenceError:
-            stopped = STOPS[ledgers.DIVERGED]
+            stopped, workspace = _run(plan, piece.agent, seed, values[row], cancelled)
         except Exception as error:
             error.add_note(f"In the run of {piece.agent!r} with seed {seed}.")
             raise
         ledger.account[0] = 0
         ledger.account["row"] = row
-        workspace = trainer.workspace
         life, ended = workspace.life, slice(workspace.episodes)
         so_far = workspace.steps, workspace.position["score"]
         ledgers.enter_run(
             ledger, life.returns[ended], life.lengths[ended], *so_far, _CODES[stopped]
         )
     return ledger
+
+
+@restartable
+def _run(
+    plan: Plan, agent: Agent, seed: int, values: Floats, cancelled: threading.Event
+) -> tuple[str, Workspace]:
+    problem, agent = own_copies(plan.problem, agent)
+    trainer = training.start(problem, agent, seed, self_stopping=False)
+    try:
+        return _train(plan, trainer, seed, values, cancelled), trainer.workspace
+    except DivergenceError:
+        return STOPS[ledgers.DIVERGED], trainer.workspace
 
 
 def _train(

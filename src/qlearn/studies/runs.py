@@ -11,6 +11,7 @@ from qlearn.engine import ledger
 from qlearn.engine.arrays import Floats, Ints
 from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.studies.conducting import Means, conduct
+from qlearn.studies.copies import own_copies
 from qlearn.studies.entrants import Entrant
 from qlearn.studies.plan import CURVES, Plan
 from qlearn.studies.results import Results
@@ -124,6 +125,10 @@ class Runs:
     def carry_out(cls, plan: Plan, entrants: list[Entrant], seeds: Ints, means: Means) -> Self:
         agents = [entrant.agent for entrant in entrants]
         study = cls(plan, entrants, seeds, conduct(plan, agents, seeds, means), means)
+        # Runs that it makes later must be of the problem and the agents as they are now.
+        problem, *copies = own_copies(plan.problem, *agents)
+        study._plan = dataclasses.replace(plan, problem=problem)
+        study._entrants = [x._replace(agent=y) for x, y in zip(entrants, copies, strict=True)]
         for _, trouble in study.troubles():
             warnings.warn(f"In this study, {trouble}.", QlearnWarning, stacklevel=3)
         return study

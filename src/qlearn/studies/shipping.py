@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import io
 import pickle
 import threading
 from collections.abc import Iterator
@@ -13,8 +14,15 @@ from qlearn.errors import QlearnError
 from qlearn.studies.plan import Figures, Piece, Plan
 from qlearn.studies.running import run_piece
 from qlearn.usercode.modules import users_modules
+from qlearn.usercode.reductions import faithful_reduction
 
 _opened = threading.local()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        recipe = faithful_reduction(thing)
+        return super().reducer_override(thing) if recipe is NotImplemented else recipe
 
 
 @contextlib.contextmanager
@@ -35,7 +43,8 @@ def packed(things: Any) -> bytes:
     for manner in (_with_users_code, contextlib.nullcontext):
         try:
             with manner():
-                return bytes(cloudpickle.dumps(things))
+                _Pickler(stream := io.BytesIO()).dump(things)
+                return stream.getvalue()
         except Exception as error:
             failure = error
     raise QlearnError(

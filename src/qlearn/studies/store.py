@@ -1,6 +1,7 @@
 """A folder that keeps each finished piece in a file of its own."""
 
 import contextlib
+import copy
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +17,9 @@ from qlearn.files.atomic import PathLike
 from qlearn.learning.agents import Agent
 from qlearn.problems.digests import digest
 from qlearn.problems.problem import Problem
+from qlearn.studies.copies import own_copies
 from qlearn.studies.plan import Figures, Piece, Plan
 from qlearn.studies.results import Results
-from qlearn.studies.running import with_own_environment
 
 _MANIFEST = "study.npz"
 
@@ -29,10 +30,23 @@ class OtherStudyError(QlearnError):
 
 def _problem_digest(problem: Problem) -> str:
     """`fingerprint` alone would miss an edit to a branch that its few steps never take."""
-    problem = with_own_environment(problem)
-    if hasattr(problem, "env"):
-        problem.env.reset(seed=0)  # where earlier use left it says nothing
-    return digest(problem)
+    if not hasattr(problem, "env"):
+        return digest(problem)
+    (problem,) = own_copies(problem)
+    problem.stepper(0).reset()  # where earlier use left it says nothing
+    return digest(problem, *_unpickled_edits(problem.env.unwrapped))
+
+
+def _unpickled_edits(env: Any) -> list[Any]:
+    """A digest knows an EzPickle environment by its constructor's arguments. These are its public
+    attributes that were set since."""
+    if not hasattr(env, "_ezpickle_args"):
+        return []
+    from qlearn.problems.gym_interface import begin  # Gymnasium is slow to import
+
+    begin(fresh := copy.copy(env), 0)
+    own = [(name, x) for name, x in vars(env).items() if name[0] != "_" and name != "spec"]
+    return [(name, x) for name, x in own if digest(x) != digest(getattr(fresh, name, None))]
 
 
 class Store:

@@ -49,7 +49,7 @@ def adapt(reset: Any, step: Any, legal: Any, actions: Sequence[Any]) -> Adapter:
     """Compile the functions as they and their globals are now, or raise NotCompilableError."""
     return compiled_once(
         {"reset": reset, "step": step, "legal": legal},
-        tuple((type(action), repr(action)) for action in actions),
+        (*map(type, actions), *map(repr, actions)),
         lambda names: _compile(names, reset, actions),
     )
 

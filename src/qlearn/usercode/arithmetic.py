@@ -112,7 +112,7 @@ _WHOLE: dict[Any, Function] = {
     operator.mul: lambda a, b: _multiply(a, b),
     operator.pow: lambda a, b: _whole_power(np.int64(a), np.int64(b)),
     operator.lshift: lambda a, b: _multiply(a, _whole_power(2, np.int64(b))),
-    operator.rshift: lambda a, b: (require(b >= 0), np.int64(a) >> min(np.int64(b), 63))[1],
+    operator.rshift: lambda a, b: (require(b >= 0), np.int64(a) >> min(int(b), 63))[1],
     operator.floordiv: lambda a, b: _subtract(0, a) if b == -1 else np.int64(a) // np.int64(b),
     operator.mod: lambda a, b: np.int64(a) % np.int64(b),
 }

@@ -4,7 +4,7 @@ same."""
 import re
 import threading
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
@@ -50,7 +50,7 @@ def _as_generator(typing_context: Any, address: Any) -> Any:
 
 
 def compiled_once(
-    functions: dict[str, Any], rest: Hashable, build: Callable[[dict[str, Any]], Result]
+    functions: dict[str, Any], rest: Any, build: Callable[[dict[str, Any]], Result]
 ) -> Result:
     """`build(copies of the functions)`, remembered while they, their globals and `rest` stay the
     same. Raises NotCompilableError."""

@@ -113,7 +113,7 @@ def _distribution(method: str, parameters: str, condition: str) -> Any:
     )
     scope = {"np": np, "require": require, "is_plus_zero": _is_plus_zero, "__name__": __name__}
     exec(compile(source, GENERATED, "exec"), scope)
-    return stand_in(scope["draw"])  # type: ignore[arg-type]
+    return stand_in(scope["draw"])
 
 
 DISTRIBUTIONS = {

@@ -146,7 +146,7 @@ def _checked(statement: Any, block: _Block, methods: dict[int, Any]) -> Any:
         index = getattr(statement, "index_var", statement.index)
         call = block.call(FUNCTIONS[operator.setitem], statement.target, index, statement.value)
         return ir.Assign(call, block.scope.make_temp(block.loc), block.loc)
-    value = statement.value if isinstance(statement, ir.Assign) else None
+    value: Any = statement.value if isinstance(statement, ir.Assign) else None
     if _is(value, "make_function"):
         if value.defaults is not None:  # inlining would read them at the call, not at the def
             raise line_of(statement).refusal("an inner function has defaults")

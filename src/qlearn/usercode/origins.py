@@ -160,7 +160,9 @@ class _Step:
         self._analysis, self._operation, self._arguments = analysis, operation, arguments
         self._function, self._kind = operation.function, bare(operation.result)
         self._kinds = [bare(x.kind) for x in operation.operands]
-        self._origins = [variables.get(x.name, throughout(x.kind)) for x in operation.operands]
+        self._origins: list[Origins] = [
+            variables.get(x.name, throughout(x.kind)) for x in operation.operands
+        ]
         self._operands = list(zip(self._kinds, self._origins, strict=True))
 
     def widened(self, origins: Origins, source: Any, target: Any) -> Origins:

@@ -99,7 +99,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
 
     def _calls_helper(self, statement: Any) -> bool:
         """One that notes its own line."""
-        call = getattr(statement, "value", None)
+        call: Any = getattr(statement, "value", None)
         callee = self.typeof(call.func.name) if getattr(call, "op", None) == "call" else None
         return (
             isinstance(callee, types.Dispatcher)

@@ -9,13 +9,14 @@ import copyreg
 import enum
 import functools
 import io
+import itertools
 import logging
 import pickle
 import random
 import threading
 import types
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -45,31 +46,39 @@ class NotCopyableError(Exception):
     """The message names the kind of object."""
 
 
-class Snapshot:
-    """`thing` as it is now. The `shared` objects, and instances of the `shared` classes that can be
-    hashed, keep their identity.
+class Copy(NamedTuple):
+    """What could not be copied is shared with the original."""
 
-    What cannot be copied is shared too: `uncopied` lists the objects, and `live_classes` the
-    classes with methods of the user's.
-    """
+    value: Any
+    uncopied: list[Any]
+    live_classes: list[type]
+    """Those with methods of the user's, which still see later edits."""
 
-    def __init__(self, thing: Any, shared: Iterable[Any] = ()) -> None:
-        pickler = _Pickler(stream := io.BytesIO(), shared)
+    @property
+    def is_frozen(self) -> bool:
+        return not (self.uncopied or self.live_classes)
+
+
+def copy_of(thing: Any, shared: Iterable[Any] = ()) -> Copy:
+    """The `shared` objects, and instances of the `shared` classes that can be hashed, keep their
+    identity. If any other object has to, `thing` itself is the copy's value."""
+    pickler = _Pickler(stream := io.BytesIO(), shared)
+    try:
         pickler.dump(thing)
-        self._bytes, self._held = stream.getvalue(), pickler.held
-        self.uncopied, self.live_classes = pickler.uncopied, pickler.live_classes
-
-    def restore(self) -> Any:
-        """A fresh copy."""
-        return _Unpickler(self._bytes, self._held).load()
+        if not pickler.uncopied:
+            value = _Unpickler(stream.getvalue(), pickler.held).load()
+            return Copy(value, [], pickler.live_classes)
+    except Exception:  # users' classes may raise anything
+        pickler.uncopied.append(thing)
+    return Copy(thing, pickler.uncopied, pickler.live_classes)
 
 
 def snapshot(thing: Any) -> Any:
     """A copy that shares no state with `thing`. Raises NotCopyableError."""
-    taken = Snapshot(thing)
-    if taken.uncopied:
-        raise NotCopyableError(f"it holds a {type(taken.uncopied[0]).__name__}")
-    return taken.restore()
+    copy = copy_of(thing)
+    if copy.uncopied:
+        raise NotCopyableError(f"it holds a {type(copy.uncopied[0]).__name__}")
+    return copy.value
 
 
 def _held(place: int) -> Any:
@@ -238,5 +247,7 @@ def _new_class(original: type, bases: tuple[type, ...]) -> Any:
     """It has the original's members until their copies are made, which may need instances."""
     slots = types.MemberDescriptorType, types.GetSetDescriptorType
     members = {name: x for name, x in vars(original).items() if not isinstance(x, slots)}
-    members["__qualname__"] = original.__qualname__
-    return type(original)(original.__name__, bases, members)
+    first = dict(itertools.takewhile(lambda x: x[0] in members, vars(original).items()))
+    kind = type(original)(original.__name__, bases, first | {"__qualname__": original.__qualname__})
+    _set_attributes(kind, {name: x for name, x in members.items() if name not in first})
+    return kind  # with its members in the same order, which a digest depends on

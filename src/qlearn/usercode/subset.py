@@ -112,7 +112,7 @@ def widens(source: Any, target: Any) -> bool:
         return isinstance(target, types.NoneType | types.Optional)
     source, target = bare(source), bare(target)
     if is_number(source) and is_number(target):
-        return source == target or source == types.boolean or target == types.float64
+        return source in (target, types.boolean) or bool(target == types.float64)
     if isinstance(source, types.BaseTuple) and isinstance(target, types.BaseTuple):
         classes = [getattr(x, "instance_class", tuple) for x in (source, target)]
         fits = classes[0] is classes[1] and len(source) == len(target)
@@ -281,6 +281,16 @@ NUMPY: dict[Any, Rule] = {
 }
 """Their result must also have the type that NumPy gives it."""
 
+
+def _integers(rng: Any, low: Any, high: Any = types.int64, size: Any = types.int64) -> bool:
+    return _is_int(low) and _is_int(high) and _is_shape(size)
+
+
+def _choice(rng: Any, a: Any, *, p: Any = None) -> bool:
+    of_words = _holds(lambda item: item == types.unicode_type, a)
+    return (_is_int(a) or _holds(is_number, a) or of_words) and (p is None or _holds(is_number, p))
+
+
 _Generator = np.random.Generator
 DRAWS: dict[Any, Rule] = {
     **dict.fromkeys(
@@ -289,13 +299,8 @@ DRAWS: dict[Any, Rule] = {
             x == types.float64 or _is_shape(x) for x in (*given, *named.values())
         ),
     ),
-    _Generator.integers: lambda rng, low, high=types.int64, size=types.int64: (
-        _is_int(low) and _is_int(high) and _is_shape(size)
-    ),
-    _Generator.choice: lambda rng, a, *, p=None: (
-        (_is_int(a) or _holds(is_number, a) or _holds(lambda x: x == types.unicode_type, a))
-        and (p is None or _holds(is_number, p))
-    ),
+    _Generator.integers: _integers,
+    _Generator.choice: _choice,
     _Generator.permutation: lambda rng, x: _is_int(x) or _is_array(x, 1),
     _Generator.shuffle: lambda rng, x: _is_array(x, 1),
 }
