@@ -4,13 +4,14 @@ import contextlib
 import functools
 import logging
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -57,11 +58,25 @@ class _SharedCache(FunctionCache):  # type: ignore[misc]
             _say_once(_NOT_KEPT.format(getattr(error, "strerror", None) or "the cache is damaged"))
 
 
+@contextlib.contextmanager
+def replaced(owner: Any, **values: Any) -> Iterator[None]:
+    """For Numba's global settings, which its lock guards while it compiles."""
+    before = {name: getattr(owner, name) for name in values}
+    vars(owner).update(values)
+    try:
+        yield
+    finally:
+        vars(owner).update(before)
+
+
 def cached(**options: Any) -> Callable[[Function], Function]:
-    """In place of `numba.njit(cache=True, **options)`."""
+    """In place of `numba.njit(cache=True, **options)`. It is compiled even under
+    NUMBA_DISABLE_JIT, which people set to debug their own functions."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(**options)(function)
+        enabled = replaced(numba.config, DISABLE_JIT=False)
+        dispatcher = enabled(numba.njit(**options))(function)
+        dispatcher.compile = global_compiler_lock(enabled(dispatcher.compile))
         try:
             dispatcher._cache = _SharedCache(function)
         except RuntimeError:  # Numba found no folder that it may write to

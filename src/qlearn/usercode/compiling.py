@@ -16,9 +16,9 @@ from numba.extending import intrinsic
 
 from qlearn.engine import simulation
 from qlearn.engine.addresses import pointer_at
+from qlearn.engine.caching import replaced
 from qlearn.usercode.arithmetic import require
 from qlearn.usercode.cloning import Cloner
-from qlearn.usercode.pipeline import replaced
 from qlearn.usercode.refusals import GENERATED, Line, NotCompilableError
 
 GENERATOR = numba.typeof(np.random.default_rng(0))

@@ -1,7 +1,5 @@
 """The compiler for users' functions: Numba's passes that keep a function's meaning, and ours."""
 
-import contextlib
-from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
@@ -11,6 +9,7 @@ from llvmlite import ir as llvm
 from numba.core import inline_closurecall, ir, lowering, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 
+from qlearn.engine.caching import replaced
 from qlearn.engine.compiler import LinkOnly
 from qlearn.usercode import guards, subset
 from qlearn.usercode.operations import Reader
@@ -25,17 +24,6 @@ def failed_line() -> Line | None:
     """Where compiled code last gave up, if that was in a user's function. Reading forgets it."""
     (file, number), _failure[:] = _failure.tolist(), 0
     return Line(_files[file], number) if number else None
-
-
-@contextlib.contextmanager
-def replaced(owner: Any, **values: Any) -> Iterator[None]:
-    """For Numba's global settings, which its lock guards while it compiles."""
-    before = {name: getattr(owner, name) for name in values}
-    vars(owner).update(values)
-    try:
-        yield
-    finally:
-        vars(owner).update(before)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
