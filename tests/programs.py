@@ -40,7 +40,8 @@ LEAVES = {
     "d": "int|float|bool|np.int64|np.float64|np.int8|np.uint8|np.int32|np.uint64|np.float32",
 }
 RULES = {
-    "i": """(<i> + <i>)|(<i> - <i>)|(<i> * <i>)|(<i> // <i>)|(<i> % <i>)|(<i> ** (n % 4 - 1))
+    "i": """math.gcd(<i>, <i>)|len(np.where(<A>)[0])
+        (<i> + <i>)|(<i> - <i>)|(<i> * <i>)|(<i> // <i>)|(<i> % <i>)|(<i> ** (n % 4 - 1))
         (<i> ** 2)|(<i> << n)|(<i> >> n)|(<i> & <i>)|(<i> ^ <i>)|(-<i>)|(~<i>)|(+<n>)|abs(<i>)
         int(<n>)|round(<n>)|round(<i>, <k>)|math.floor(<n>)|math.ceil(<f>)|math.trunc(<f>)
         len(<L>)|len(<A>)|len(range(<i>, <i>, n))|(<b> + <b>)|(<b> - <b>)|(<b> * <b>)
@@ -53,7 +54,8 @@ RULES = {
         rng.negative_binomial(<n>, <f>)|rng.poisson(30 * x)|{1: 2, 3: 4}.get(<i>, 0)
         len({n, 1, x})|(Mode.ON if <b> else Mode.OFF).value|np.flatnonzero(<A>).sum()
         range(<i>)[<k>]""",
-    "f": """(<f> + <n>)|(<n> - <f>)|(<f> * <n>)|(<n> / <n>)|(<f> // <n>)|(<n> % <f>)
+    "f": """np.linalg.norm(<A>)|np.round(<n>)
+        (<f> + <n>)|(<n> - <f>)|(<f> * <n>)|(<n> / <n>)|(<f> // <n>)|(<n> % <f>)
         (<f> ** <n>)|(<n> ** <f>)|(-<f>)|abs(<f>)|float(<n>)|round(<f>, <k>)
         round(0.25 * <i>, 1)|math.sqrt(<n>)|math.log(<n>)|math.log(<n>, <n>)|math.exp(<n>)
         math.sin(<n>)|math.tanh(<n>)|math.pow(<n>, <n>)|math.atan2(<n>, <n>)
@@ -66,7 +68,9 @@ RULES = {
         rng.laplace(<n>, <n>)|rng.logistic(<n>, <n>)|rng.rayleigh(<n>)|rng.chisquare(<n>)
         rng.standard_t(<n>)|rng.standard_gamma(<n>)|rng.standard_cauchy()
         rng.standard_exponential()|rng.standard_normal()|math.inf""",
-    "b": """(<n> < <n>)|(<n> == <n>)|(<n> >= <n>)|(<n> != <n>)|(<n> < <n> <= <n>)|(not <n>)
+    "b": """(<n> == Level.HIGH)|(Level.LOW < (Level.HIGH if <b> else Level.LOW))
+        (<i> in (Level.LOW, Level.HIGH))
+        (<n> < <n>)|(<n> == <n>)|(<n> >= <n>)|(<n> != <n>)|(<n> < <n> <= <n>)|(not <n>)
         bool(<n>)|(<b> and <b>)|(<b> or <b>)|(<b> & <b>)|(<b> ^ <b>)|(<b> is True)|(<n> is None)
         (<n> in <L>)|(<n> in <T>)|(<n> in <A>)|(<n> in {1, 2})|(<n> not in range(3))
         (<T> == <T>)|(<T> < <T>)|(<L> == <L>)|(<L> == <T>)|(<T> in PAIRS)|<A>.any()
@@ -85,7 +89,8 @@ RULES = {
         sorted(<L>)|[v * <n> for v in <L>]|[v for v in <A> if v > <n>]
         [u + v for u, v in zip(<L>, <A>)]|[u * v for u, v in enumerate(<L>)]
         [u - v for u in range(2) for v in <L>]""",
-    "A": """np.array([<n>, <n>, <n>])|np.array([<i>, <i>, <i>], dtype=<d>)|np.array(<L>)
+    "A": """np.asarray(<L>)|np.asarray(<T>, <d>)|np.asarray(<A>)|np.round(<A>)
+        np.array([<n>, <n>, <n>])|np.array([<i>, <i>, <i>], dtype=<d>)|np.array(<L>)
         np.array(<T>)|np.array(<A>, <d>)|np.array([v for v in <L>])|np.zeros(3, <d>)
         np.ones(<k>)|np.full(3, <n>)|np.full(3, <n>, <d>)|np.arange(3)|np.arange(<n>, 4)
         np.zeros_like(<A>)|<A>.astype(<d>)|<A>.copy()|(<A> + <A>)|(<A> - <n>)|(<n> * <A>)
@@ -170,6 +175,7 @@ def constants():
     names |= {"PRICES": np.array([1.5, 0.25, 4.0]), "COUNTS": np.array([2, 0, 2])}
     names |= {"BYTES": np.array([0, 200, 7], np.uint8), "GRID": np.arange(9).reshape(3, 3)}
     names |= {"Point": collections.namedtuple("Point", "x y"), "Mode": enum.Enum("Mode", "ON OFF")}
+    names["Level"] = enum.IntEnum("Level", "LOW HIGH")
     exec(HELPERS, names)
     return names
 

@@ -38,6 +38,7 @@ def differences(*lines, numpy=False, whole=False):
         ["flag = COUNTS[0] > 0 if n else 0", "r = flag + flag"],
         ["a = np.array([1 if n else 0.5, 0])", "a[0] = 0.5", "r = a[0]"],
         ["PRICES.sort()", "r = 0"],
+        ["r = (PRICES // 0.1)[2]"],
         ["r = INTS[:2] == (3, 1)"],
     ],
     ids=str,

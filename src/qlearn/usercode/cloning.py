@@ -79,7 +79,8 @@ def _require_plain_class(kind: type, name: str) -> None:
         return
     is_named_tuple = kind.__bases__ == (tuple,) and hasattr(kind, "_fields")
     is_enum = kind.__bases__ in ((enum.Enum,), (enum.IntEnum,))
-    special = (x for x, member in vars(kind).items() if x[:2] == "__" and callable(member))
+    methods = (x for x, member in vars(kind).items() if inspect.isfunction(member))
+    special = (x for x in methods if x[:2] == "__" and vars(kind)[x].__module__ != "enum")
     if not (is_named_tuple or is_enum) or set(special) - set(_GENERATED_METHODS):
         raise NotCompilableError(f"it uses {name}, which is no plain named tuple or enum")
 

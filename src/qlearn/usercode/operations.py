@@ -152,7 +152,9 @@ class Reader:
             operands = _in_order(operands, list(callee.dispatcher._compiler.pysig.parameters))
         elif isinstance(callee, types.NamedTupleClass):
             function = Syntax.TUPLE
-            operands = _in_order(operands, callee.instance_class._fields)
+            if len(operands) < len(fields := callee.instance_class._fields):
+                raise operation.line.refusal("a named tuple's defaults are not compiled")
+            operands = _in_order(operands, fields)
         elif isinstance(callee, types.NumberClass):
             function = getattr(np, callee.instance_type.name, None)
         elif isinstance(callee, types.BoundFunction):

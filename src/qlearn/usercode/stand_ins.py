@@ -307,6 +307,7 @@ FUNCTIONS: dict[Any, Any] = {
     range: _range,
     sorted: _sorted,
     np.array: _array,
+    np.asarray: stand_in(lambda values, dtype=None: _array(values, dtype)),
     np.full: _full,
     np.clip: _clipping(),
     np.searchsorted: _search_sorted,

@@ -125,6 +125,8 @@ def widens(source: Any, target: Any) -> bool:
 def _comparable(a: Any, b: Any) -> bool:
     if is_scalar(a) and is_scalar(b):  # NumPy would round the other one to single precision
         return bool(a == b or types.float32 not in (a, b))
+    if _is_int(a) or _is_int(b):
+        return isinstance(a, types.IntEnumMember) or isinstance(b, types.IntEnumMember)
     if _is_tuple(a) and _is_tuple(b):
         optional = any(isinstance(x, types.Optional) for x in (*a, *b))
         return not optional and all(map(_comparable, items_of(a), items_of(b)))
@@ -163,6 +165,12 @@ def _add(a: Any, b: Any) -> bool:
 
 def _multiply(a: Any, b: Any) -> bool:
     return _arithmetic(a, b) or (_is_list(a) and _is_int(b)) or (_is_int(a) and _is_list(b))
+
+
+def _floor_divide(a: Any, b: Any) -> bool:
+    """For arrays of floats Numba rounds the quotient first, so that 4.0 // 0.1 is 40, not 39."""
+    has_floats = any(getattr(x, "dtype", x) == types.float64 for x in (a, b))
+    return _arithmetic(a, b) and not (has_floats and (_is_array(a) or _is_array(b)))
 
 
 def _shift(a: Any, b: Any) -> bool:
@@ -249,14 +257,17 @@ def _product(a: Any, b: Any) -> bool:
 
 _UFUNCS = (
     "absolute arccos arcsin arctan ceil cos cosh exp expm1 floor isfinite isinf isnan log log10 "
-    "log1p log2 logical_not rint sign sin sinh sqrt square tan tanh"
+    "log1p log2 logical_not rint round sign sin sinh sqrt square tan tanh"
 )
 VIEWS = _numpy("ravel reshape", lambda a, *shape: _is_contiguous(a) and all(map(_is_shape, shape)))
 NUMPY: dict[Any, Rule] = {
     **VIEWS,
     **_numpy(_UFUNCS, _each(_is_numeric)),
     **_numpy("logical_and logical_or maximum minimum", _arithmetic),
-    **_numpy("clip where", _each(_is_numeric, _is_numeric, _is_numeric)),
+    **_numpy("clip", _each(_is_numeric, _is_numeric, _is_numeric)),
+    np.where: lambda test, *choices: _is_array(test) and all(map(_is_numeric, choices)),
+    np.linalg.norm: _each(_is_vector),
+    np.asarray: lambda values, dtype=None: not _is_array(values) and _holds(is_number, values),
     **_numpy("all any argmax argmin copy count_nonzero flatnonzero max min", _each(_is_array)),
     **_numpy("amax amin flatten nonzero", _each(_is_array)),
     **_numpy("cumsum mean prod std var", lambda a: _is_array(a) and _is_numeric(a)),
@@ -311,6 +322,7 @@ ARITHMETIC: dict[Any, Rule] = {
     **dict.fromkeys((operator.neg, operator.pos, operator.invert, abs), _each(_is_numeric)),
     operator.add: _add,
     operator.mul: _multiply,
+    operator.floordiv: _floor_divide,
     operator.lshift: _shift,
     operator.rshift: _shift,
     divmod: _each(is_number, is_number),
@@ -327,6 +339,7 @@ PYTHON_RESULTS: dict[Any, Rule] = {
     **dict.fromkeys((list.index, list.count, list.remove, tuple.index), _finds),
     **dict.fromkeys((list.clear, list.reverse, list.copy), _is_list),
     operator.contains: _contains,
+    math.gcd: _each(_is_int, _is_int),
     len: lambda items: _is_sequence(items) or items == types.unicode_type,
 }
 """These give one of Python's own values, of just the compiled type."""
