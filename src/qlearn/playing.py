@@ -12,7 +12,8 @@ from rich.text import Text
 
 from qlearn import checks
 from qlearn.engine.arrays import Bools
-from qlearn.planning.deciders import Decider, as_decider, chooser
+from qlearn.planning.deciders import as_decider, chooser
+from qlearn.problems.given_policies import GivenPolicy
 from qlearn.problems.labels import MISSING, Labels, plain
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.problems.steppers import Choose, Step, walk
@@ -21,7 +22,7 @@ from qlearn.views import text
 
 def play(
     problem: Problem,
-    policy: Decider,
+    policy: GivenPolicy,
     *,
     seed: int = 0,
     delay: float = 0.1,

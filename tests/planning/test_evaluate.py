@@ -81,7 +81,8 @@ def test_a_baseline_meets_the_same_luck():
         compile=False,
     )
     result = ql.evaluate(noisy, lambda s: 1, baseline=lambda s: 0, episodes=50)
-    assert result.gain_interval == pytest.approx((1, 1))
+    assert result.gain == pytest.approx(1)
+    assert 0.9 < result.gain_interval[0] < 1 < result.gain_interval[1] < 1.1
     assert result.interval[1] - result.interval[0] > 20
 
 
@@ -104,3 +105,46 @@ def test_bad_policies_are_refused(cliff, load):
     ):
         with pytest.raises(ql.QlearnError, match=message):
             ql.evaluate(problem, policy)
+
+
+def seats(**options):
+    """Twenty seats, sold at a high price now and then or at a low one often."""
+
+    def outcomes(left, price):
+        chance = {150: 0.2, 80: 0.6}[price]
+        return [(chance, left - 1, price, left == 1), (1 - chance, left, 0, False)]
+
+    return ql.MDP.from_function(20, lambda left: [80, 150], outcomes, **options)
+
+
+def words(result):
+    return " ".join(repr(result).split())
+
+
+def test_reports_say_that_a_time_limit_is_no_horizon():
+    problem = seats(gamma=1, max_steps=50)
+    solution = ql.solve(problem)
+    within = ql.evaluate(problem, solution.policy, horizon=50)
+    assert (solution.value, within.value) == pytest.approx((3000, 1500), rel=1e-3)
+    sampled = ql.evaluate(problem, solution.policy, exact=False, episodes=500)
+    run = ql.train(problem, ql.QLearning(initial=solution.policy), steps=1)
+    for result in (solution, ql.evaluate(problem, solution.policy), sampled, run):
+        assert "max_steps is no horizon" in words(result)
+        assert "horizon=50" in words(result)
+    assert f"is worth {within.value:,.5g}" in words(solution)
+    for result in (within, ql.solve(problem, horizon=50)):
+        assert "no horizon" not in words(result)
+
+
+def test_reports_pass_over_a_time_limit_that_does_not_matter(load):
+    for problem in (load("Taxi-v4"), seats(gamma=1, max_steps=500), seats(gamma=0.5, max_steps=50)):
+        solution = ql.solve(problem)
+        sampled = ql.evaluate(problem, solution.policy, exact=False, episodes=200)
+        for result in (solution, ql.evaluate(problem, solution.policy), sampled):
+            assert "horizon" not in words(result)
+
+
+def test_an_endless_model_has_no_score_to_report():
+    result = ql.evaluate(ql.MDP.from_arrays(np.ones((1, 1, 1)), [[-1]], gamma=0.9), [0])
+    assert "inf" not in words(result)
+    assert "no ending" in words(result)

@@ -65,7 +65,10 @@ def evaluate(
         seed=seed,
     )
     if json:
-        names = "value score interval exact episodes end_chance baseline_value gain gain_interval"
+        names = (
+            "value score interval score_interval reward_per_step reward_per_step_interval exact "
+            "episodes end_chance baseline_value gain gain_interval"
+        )
         output.show_json({"gamma": loaded.gamma} | output.attributes(result, names))
     else:
         print(result)

@@ -15,7 +15,10 @@ EPISODE = np.dtype(
         ("value", "f8"),
         ("score", "f8"),
         ("total", "f8"),  # the score with no time limit
-        ("halfway_total", "f8"),
+        ("warm_up_total", "f8"),
+        ("limited_value", "f8"),  # the value within the time limit
+        ("least_reward", "f8"),
+        ("greatest_reward", "f8"),
         ("weight", "f8"),
         ("last_reward", "f8"),
         ("length", "i8"),
@@ -27,6 +30,9 @@ EPISODE = np.dtype(
     ],
     align=True,
 )
+
+WARM_UP_PARTS = 5
+"""The first of so many parts of the longest possible episode is its warm-up."""
 
 
 class Course(NamedTuple):
@@ -68,6 +74,7 @@ def roll_out(
     Returns the episode reached, the steps left over, and False if the world failed.
     """
     last_step = max(course.value_steps, course.score_steps)
+    warm_up = last_step // WARM_UP_PARTS
     while index < len(episodes):
         record = episodes[index]
         if record["state"] == FAILED:
@@ -80,6 +87,8 @@ def roll_out(
         )
         value, score = float(record["value"]), float(record["score"])
         total, weight = float(record["total"]), float(record["weight"])
+        limited_value, last_reward = float(record["limited_value"]), float(record["last_reward"])
+        least, greatest = float(record["least_reward"]), float(record["greatest_reward"])
         failed, terminated, truncated = state == FAILED, False, False
         for _ in range(0 if failed else min(steps, last_step - length)):
             if action == NO_ACTION:
@@ -95,18 +104,22 @@ def roll_out(
             if failed:
                 break
             value += weight * reward if length < course.value_steps else 0.0
-            score += reward if length < course.score_steps else 0.0
-            total += reward
-            record["last_reward"] = reward
+            total, last_reward = total + reward, reward
+            if length < course.score_steps:
+                score, limited_value = total, value
+            least = reward if reward < least else least
+            greatest = reward if reward > greatest else greatest
             state, action, length = next_state, NO_ACTION, length + 1
             weight, steps = weight * course.gamma, steps - 1
-            if length == last_step // 2:
-                record["halfway_total"] = total
+            if length == warm_up:
+                record["warm_up_total"] = total
             if terminated or truncated:
                 break
         record["state"], record["action"], record["length"] = state, action, length
         record["value"], record["score"] = value, score
         record["total"], record["weight"] = total, weight
+        record["limited_value"], record["last_reward"] = limited_value, last_reward
+        record["least_reward"], record["greatest_reward"] = least, greatest
         if failed:
             return index, steps, False
         record["terminated"], record["truncated"] = terminated, truncated

@@ -1,6 +1,7 @@
 """The tables that an agent's settings may hold: checked, and fitted to a problem."""
 
 import numbers
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,12 +9,18 @@ import numpy as np
 
 from qlearn import checks
 from qlearn.engine.arrays import Bools, Floats
-from qlearn.errors import QlearnError
-from qlearn.planning.deciders import table_choices
+from qlearn.errors import QlearnError, QlearnWarning, UnknownStateError
+from qlearn.planning.deciders import tabulate
 from qlearn.policies.policy import Policy
-from qlearn.policies.value_table import UNKNOWN, shares_of
 from qlearn.policies.weighted import WeightedValues
 from qlearn.policies.weights import NamedWeights
+from qlearn.problems.given_policies import (
+    GivenPolicy,
+    Unread,
+    as_rule,
+    numeric_table,
+    require_policy,
+)
 from qlearn.problems.labels import MISSING, Labels
 from qlearn.problems.state_index import StateIndex
 
@@ -73,23 +80,33 @@ def starting_values(
     return np.where(informed, given, 0.0), informed
 
 
-def target_probabilities(policy: Floats | Policy, index: StateIndex, actions: Labels) -> Floats:
+def checked_policy(name: str, given: Any) -> GivenPolicy:
+    """As a setting, which later edits to what was given do not change."""
+    policy: GivenPolicy = require_policy(given, name)
+    if callable(policy):
+        return policy
+    return Unread(policy) if numeric_table(policy) is None else frozen(name, policy)
+
+
+def target_probabilities(policy: GivenPolicy, index: StateIndex, actions: Labels) -> Floats:
     if index.grows:
         raise QlearnError("target_policy needs a problem that lists its states.")
-    states = index.labels()
-    if isinstance(policy, Policy):
-        choices = table_choices(policy, actions, states, policy.table.choices)
-        choices = np.where(choices == UNKNOWN, index.legal.argmax(axis=1), choices)
-        return shares_of(choices, len(actions))
-    _require_shape("target_policy", policy, index)
-    sums = policy.sum(axis=1)
-    for row in np.flatnonzero((policy < 0).any(axis=1) | (np.abs(sums - 1) > 0.001))[:1]:
-        raise QlearnError(
-            f"target_policy's probabilities in state {states[row]!r} must be at least 0 and sum "
-            f"to 1; they sum to {sums[row]:.6g}."
+    states, everywhere = index.labels(), np.ones(len(index), bool)
+    rule = as_rule(policy, "target_policy", states, actions)
+    own = tabulate(rule, "target_policy", states, actions, index.legal, everywhere)
+    # A rule may leave out the states where episodes end, and those are not known here.
+    for failure in own.failures.values():
+        omitted = isinstance(failure, LookupError | UnknownStateError)
+        if not omitted or own.unknown.all():
+            raise failure
+    if own.failures:
+        message = (
+            f"target_policy has no action for {len(own.failures):,} of the states, such as "
+            f"{states[min(own.failures)]!r}. If an episode can go on from one, the target takes "
+            "the first legal action there."
         )
-    normalised: Floats = policy / sums[:, None]
-    return normalised
+        warnings.warn(message, QlearnWarning, stacklevel=2)
+    return own.probabilities(len(actions))
 
 
 def require_legal(probabilities: Floats, index: StateIndex, actions: Labels) -> None:

@@ -16,8 +16,9 @@ from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike
 from qlearn.files.outputs import check_table_path, write_table
 from qlearn.learning.workspace import NEVER
-from qlearn.planning.deciders import Decider, as_decider, seeded, warn_of_guess
+from qlearn.planning.deciders import Decider, as_decider, warn_of_guess
 from qlearn.planning.players import CHUNK, LabelPlayer, blank_episodes
+from qlearn.problems.given_policies import GivenPolicy
 from qlearn.problems.labels import Label, flattened, part_names, plain
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.problems.state_index import StateIndex
@@ -30,7 +31,7 @@ _OWN_COLUMNS = "episode", "action", "reward", "terminated", "truncated", "time",
 
 def record(
     problem: Problem,
-    policy: Decider | None = None,
+    policy: GivenPolicy | None = None,
     *,
     steps: int | None = None,
     episodes: int | None = None,
@@ -52,8 +53,7 @@ def record(
         raise QlearnError("Say how much to record, as steps or episodes.")
     if out is not None:
         check_table_path(out, "a log")
-    rng = np.random.default_rng([seed, AGENT])
-    decider = None if policy is None else seeded(as_decider(policy, "policy", problem), rng)
+    decider = None if policy is None else as_decider(policy, "policy", problem)
     player = _RecordingPlayer(problem, decider, seed)
     index = player.sampler.index
     rows = _gathered(player.chunks(epsilon, steps, episodes), index, steps, episodes)
@@ -67,7 +67,7 @@ def record(
 
 class _RecordingPlayer(LabelPlayer):
     def __init__(self, problem: Problem, decider: Decider | None, seed: int) -> None:
-        super().__init__(problem, decider)
+        super().__init__(problem, decider, seed)
         self.sampler.index.max_states = NEVER  # the limit on cells takes its place
         self._rows, self.tally = np.zeros(CHUNK, ROW), np.zeros(1, TALLY)
         self._seed, self._guessing = seed, stream(seed, AGENT)

@@ -3,12 +3,15 @@
 from qlearn import checks
 from qlearn.errors import QlearnError
 from qlearn.planning.deciders import Decider, as_decider
-from qlearn.planning.evaluation import Evaluation, ExactEvaluation, SampledEvaluation
+from qlearn.planning.evaluation import Evaluation, ExactEvaluation
 from qlearn.planning.exact import ExactValues
-from qlearn.planning.sampled import Plan, SampledValues
+from qlearn.planning.sampled import Plan
+from qlearn.planning.sampled_evaluation import SampledEvaluation
+from qlearn.planning.sequential import Sampling
 from qlearn.planning.solution import MAX_HORIZON
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import ValueTable
+from qlearn.problems.given_policies import GivenPolicy
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.problems.turns import TurnBased
@@ -18,19 +21,23 @@ MAX_EPISODES = 50_000_000
 
 def evaluate(
     problem: Problem,
-    policy: Decider,
+    policy: GivenPolicy,
     *,
     epsilon: float = 0.0,
     horizon: int | None = None,
-    baseline: Decider | None = None,
+    baseline: GivenPolicy | None = None,
     episodes: int | None = None,
     seed: int = 0,
     exact: bool = True,
 ) -> Evaluation:
     """A policy's value: exact where there is a model (unless `exact=False`), else sampled.
 
-    `policy` and `baseline` are a `Policy` or any function from a state to an action, and both take
-    a random action with chance `epsilon`. Sampled episodes give the two the same luck.
+    `policy` and `baseline` are each a `Policy`, a function from a state to an action or to
+    {action: probability}, a dict by state, a vector of actions, or a states × actions table of
+    probabilities. Both take a random action with chance `epsilon`.
+
+    Sampling aims for ±1% within about two seconds' worth of steps, unless `episodes` sets its size.
+    The two policies play with common random numbers.
     """
     require_problem(problem)
     epsilon, seed = checks.number("epsilon", epsilon, 0, 1), checks.seed(seed)
@@ -44,9 +51,8 @@ def evaluate(
         return WorstCase(problem, own, rival, epsilon, horizon)
     if isinstance(problem, MDP) and checks.flag("exact", exact):
         values = ExactValues(problem, own, epsilon, horizon)
-        return ExactEvaluation(
-            values, None if rival is None else ExactValues(problem, rival, epsilon, horizon)
-        )
+        other = None if rival is None else ExactValues(problem, rival, epsilon, horizon, "baseline")
+        return ExactEvaluation(values, other)
     return sample(problem, own, rival, Plan(epsilon, horizon, episodes, seed))
 
 
@@ -72,7 +78,5 @@ def sample(problem: Problem, policy: Decider, baseline: Decider | None, plan: Pl
 def _sample(
     problem: Problem, policy: Decider, baseline: Decider | None, plan: Plan
 ) -> SampledEvaluation:
-    own, paired = SampledValues(problem, policy, plan), None
-    if baseline is not None:
-        paired = SampledValues(problem, baseline, plan._replace(episodes=len(own.values)))
-    return SampledEvaluation(problem, plan.horizon, own, paired)
+    played = Sampling(problem, policy, baseline, plan)
+    return SampledEvaluation(played.own, played.baseline)

@@ -9,18 +9,24 @@ from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError, QlearnError
 from qlearn.planning import deciders
 from qlearn.planning.cycles import Cycles, find_cycles, total_rewards
-from qlearn.planning.deciders import Decider
+from qlearn.planning.deciders import Decider, Tabulated
 from qlearn.planning.discounted import solve_discounted
 from qlearn.planning.linear import Equations
-from qlearn.planning.models import back_up, chain_of, choosable, follow, mixed_chain, model_of
+from qlearn.planning.models import (
+    back_up,
+    chain_of,
+    choosable,
+    follow,
+    largest,
+    mixed_chain,
+    model_of,
+)
 from qlearn.planning.structure import Structure
 from qlearn.policies.policy import Policy
-from qlearn.policies.value_table import UNKNOWN
-from qlearn.policies.weighted import WeightedValues, softmax
 from qlearn.problems.mdp import MDP
 
 _TOLERANCE = 1e-10
-_REPEATS = 64
+_SLIGHT = 0.01
 
 
 def chain_values(chain: Model, gamma: float) -> Floats:
@@ -38,66 +44,44 @@ def mean_at(start: Floats, values: Floats) -> float:
 class ExactValues:
     """Each figure is worked out when first asked for."""
 
-    def __init__(self, problem: MDP, decider: Decider, epsilon: float, horizon: int | None) -> None:
+    def __init__(
+        self,
+        problem: MDP,
+        decider: Decider,
+        epsilon: float,
+        horizon: int | None,
+        role: str = "policy",
+    ) -> None:
         self.problem, self.epsilon, self.horizon = problem, epsilon, horizon
         self.model = model_of(problem)
-        self._failures: dict[int, Exception] = {}
-        self._stages: Ints | None = None
-        choices = self._choices_of(decider) if isinstance(decider, Policy) else self._ask(decider)
-        self.unknown = (choices == UNKNOWN) & ~problem.terminal
-        self.chain = self._chain(choices)
-        backing = decider.backing if isinstance(decider, Policy) else None
-        if isinstance(backing, WeightedValues) and backing.stochastic:
+        self._stages: list[Ints] = []
+        own = self._tabulate(decider, role)
+        self.unknown, self._failures = own.unknown, own.failures
+        if own.shares is None:
+            self.chain = self._chain(own.choices)
+        else:
             uniform = problem.legal / problem.legal.sum(axis=1, keepdims=True)
-            shares = (1 - epsilon) * softmax(backing.table.q) + epsilon * uniform
-            self.chain = mixed_chain(self.model, shares)
+            self.chain = mixed_chain(self.model, (1 - epsilon) * own.shares + epsilon * uniform)
         # A rule need not cover states that it never leads to.
         for state, failure in self._failures.items():
             if self.visited[state]:
                 raise failure
 
-    def _choices_of(self, policy: Policy) -> Ints:
-        problem, table = self.problem, policy.table
-        staged = self.horizon is not None and table.stage_choices is not None
-        own = (
-            table.stage_choices
-            if staged and table.stage_choices is not None
-            else table.choices[None]
-        )
-        stages = deciders.table_choices(
-            policy, problem.actions, problem.states, own[: self.horizon]
-        )
-        illegal = (stages != UNKNOWN) & ~problem.legal[np.arange(len(problem.states)), stages]
-        for stage, state in np.argwhere(illegal).tolist():
-            action, legal = problem.actions[stages[stage, state]], problem.legal[state]
-            self._failures[state] = deciders.illegal_choice(
-                problem, problem.states[state], action, legal
-            )
-        stages[illegal] = UNKNOWN
-        self._stages = stages if staged else None
-        choices: Ints = stages[-1]
-        return choices
-
-    def _ask(self, rule: Decider) -> Ints:
-        problem = self.problem
-        choices = np.full(len(problem.states), UNKNOWN, np.int32)
-        for state in np.flatnonzero(~problem.terminal).tolist():
-            try:
-                choices[state] = deciders.decide(
-                    rule, problem, problem.states[state], problem.legal[state]
-                )
-            except Exception as failure:
-                self._failures[state] = failure
-        open_choices = np.flatnonzero((choices != UNKNOWN) & (problem.legal.sum(axis=1) > 1))
-        for state in np.resize(open_choices, _REPEATS if len(open_choices) else 0).tolist():
-            label, legal = problem.states[state], problem.legal[state]
-            deciders.require_repeatable(rule, problem, label, legal, choices[state])
-        return choices
+    def _tabulate(self, decider: Decider, role: str) -> Tabulated:
+        """The policy for the first step."""
+        states, actions = self.problem.states, self.problem.actions
+        terms = role, states, actions, self.problem.legal, ~self.problem.terminal
+        staged = decider.table.stage_choices if isinstance(decider, Policy) else None
+        if self.horizon is None or staged is None:
+            return deciders.tabulate(decider, *terms)
+        assert isinstance(decider, Policy)
+        failures: dict[int, Exception] = {}
+        for stage in deciders.table_choices(decider, actions, states, staged[: self.horizon]):
+            first = deciders.checked(stage, *terms, failures)
+            self._stages.append(first.choices)
+        return first
 
     def _chain(self, choices: Ints) -> Model:
-        """Where the policy knows nothing, it takes the first legal action."""
-        if (unknown := choices == UNKNOWN).any():
-            choices = np.where(unknown, self.problem.legal.argmax(axis=1), choices).astype(np.int32)
         return chain_of(self.model, choices, self.epsilon)
 
     @functools.cached_property
@@ -115,7 +99,7 @@ class ExactValues:
     def _within(self, steps: int, gamma: float) -> Floats:
         """The values with `steps` steps left."""
         values, spare = np.zeros((2, len(self.problem.states) + 1))
-        staged = () if self._stages is None else self._stages[self._skipped(steps) :]
+        staged = self._stages[self._skipped(steps) :]
         for step in range(steps):
             chain = self._chain(staged[step]) if step < len(staged) else self.chain
             unchanged = follow(chain, gamma, values, spare) == (0.0, 0.0)
@@ -173,6 +157,15 @@ class ExactValues:
         if self.problem.gamma == 1:
             return self.value
         return self._at_start(total_rewards(self.chain, self.cycles))
+
+    def limited_value(self, v: Floats) -> float:
+        """The value within `max_steps`. That costs a sweep a step, so where the states' values `v`
+        show that the rest is slight, it is the whole value."""
+        limit, gamma, v = self.problem.max_steps, self.problem.gamma, np.append(v, 0.0)
+        value = self._at_start(v)
+        if limit is None or (gamma < 1 and gamma**limit * largest(v) <= _SLIGHT * abs(value)):
+            return value
+        return self._at_start(self._within(limit, gamma))
 
     @functools.cached_property
     def end_chance(self) -> float:

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from qlearn.engine.arrays import Floats, Ints
+from qlearn.engine.arrays import Floats
 from qlearn.errors import QlearnError
 from qlearn.planning import deciders
 from qlearn.planning.deciders import Decider
@@ -13,7 +13,7 @@ from qlearn.planning.exact import reachable
 from qlearn.planning.models import back_up, first_within, largest, model_of, rounding_factor
 from qlearn.planning.solution import Solution
 from qlearn.policies.policy import Policy
-from qlearn.policies.value_table import UNKNOWN, ValueTable
+from qlearn.policies.value_table import ValueTable
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.views import text
@@ -31,18 +31,23 @@ def _rules_of(game: Problem) -> MDP:
     return rules
 
 
-def _settle(rules: MDP, choices: Ints | None, tolerance: float) -> tuple[Floats, Floats, float]:
-    """The mover's action values and the rival's, and a bound on their error. The mover follows
-    `choices`, or plays its best; the rival always plays its best."""
+def _expected(q: Floats, shares: Floats) -> Floats:
+    expected: Floats = (np.where(shares > 0, q, 0.0) * shares).sum(axis=1)
+    return expected
+
+
+def _settle(rules: MDP, shares: Floats | None, tolerance: float) -> tuple[Floats, Floats, float]:
+    """The mover's action values and the rival's, and a bound on their error. The mover acts with
+    the probabilities `shares`, or plays its best; the rival always plays its best."""
     model, gamma, states = model_of(rules), rules.gamma, len(rules.states)
     own, rival, noise = np.zeros(states + 1), np.zeros(states + 1), 0.0
     sweeps = min(states + 2, _MOST_SWEEPS) if gamma == 1 else _MOST_SWEEPS
     for _ in range(sweeps):
         mine = back_up(model, gamma, -rival)
-        theirs = mine if choices is None else back_up(model, gamma, -own)
+        theirs = mine if shares is None else back_up(model, gamma, -own)
         new = mine.values
-        if choices is not None:
-            new = np.append(np.where(rules.terminal, 0.0, mine.q[np.arange(states), choices]), 0.0)
+        if shares is not None:
+            new = np.append(np.where(rules.terminal, 0.0, _expected(mine.q, shares)), 0.0)
         change = max(np.abs(new - own).max(), np.abs(theirs.values - rival).max())
         own, rival = new, theirs.values
         noise = gamma * noise + rounding_factor(model) * (largest(model.rewards) + largest(own))
@@ -82,10 +87,13 @@ class WorstCase(Evaluation):
             raise QlearnError("For epsilon or a horizon, evaluate on game.against(opponent).")
         super().__init__(game, None)
         self._rules = rules = _rules_of(game)
-        self._live = np.flatnonzero(reachable(model_of(rules), rules))
-        self._guesses = 0
-        self._choices = self._choices_of(policy)
-        self._q, rival, _ = _settle(rules, self._choices, _TOLERANCE)
+        live = reachable(model_of(rules), rules)
+        own = deciders.tabulate(policy, "policy", rules.states, rules.actions, rules.legal, live)
+        for failure in own.failures.values():
+            raise failure
+        self._live, self._guesses = np.flatnonzero(live), int(own.unknown.sum())
+        self._shares = own.probabilities(len(rules.actions))
+        self._q, rival, _ = _settle(rules, self._shares, _TOLERANCE)
         self.value = float(rules.start @ self.v)
         self.second_value = -float(rules.start @ rival.max(axis=1))
         self.interval = self.value, self.value
@@ -94,23 +102,13 @@ class WorstCase(Evaluation):
             self.gain = self.value - self.baseline_value
             self.gain_interval = self.gain, self.gain
 
-    def _choices_of(self, policy: Decider) -> Ints:
-        """Where the policy knows nothing, it takes the first legal action."""
-        rules = self._rules
-        choices: Ints = rules.legal.argmax(axis=1)
-        for state in self._live.tolist():
-            choice = deciders.decide(policy, rules, rules.states[state], rules.legal[state])
-            choices[state] = choices[state] if choice == UNKNOWN else choice
-            self._guesses += choice == UNKNOWN
-        return choices
-
     @property
     def q(self) -> Floats:
         return self._q
 
     @property
     def v(self) -> Floats:
-        return self._q[np.arange(len(self._q)), self._choices]
+        return _expected(self._q, self._shares)
 
     @property
     def score(self) -> float:
@@ -123,7 +121,7 @@ class WorstCase(Evaluation):
     @functools.cached_property
     def mistakes(self) -> list[object]:
         best, live = solve_game(self.problem), self._live
-        loss = best.v[live] - best.q[live, self._choices[live]]
+        loss = best.v[live] - _expected(best.q, self._shares)[live]
         return [
             self._rules.states[state] for state in live[loss > 2 * best.error_bound + _TOLERANCE]
         ]

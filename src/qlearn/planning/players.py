@@ -1,6 +1,6 @@
 """A policy set in a problem, ready to play episodes: in compiled code where both allow."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from qlearn.planning import deciders
 from qlearn.planning.deciders import Decider
 from qlearn.policies.policy import Policy
 from qlearn.policies.weighted import WeightedValues
+from qlearn.problems.given_policies import drawn
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler, UnlistedSampler
 
@@ -26,6 +27,7 @@ CHUNK = 2**12
 def blank_episodes(count: int) -> Records:
     records = np.zeros(count, rollouts.EPISODE)
     records["state"], records["action"], records["weight"] = FAILED, NO_ACTION, 1.0
+    records["least_reward"], records["greatest_reward"] = np.inf, -np.inf
     return records
 
 
@@ -36,6 +38,17 @@ def _legal_at(legal: Bools, position: float) -> int:
 
 class Player:
     sampler: Sampler
+    drew = False
+    """Whether the policy may have left an action to chance."""
+
+    @property
+    def compiled(self) -> bool:
+        return self.sampler.compiled and self.compiled_actor() is not None
+
+    @property
+    def crowded(self) -> bool:
+        """Whether it has numbered so many states that it should soon stop."""
+        return False
 
     def compiled_actor(self) -> Any:
         """None if only Python can ask the policy."""
@@ -64,17 +77,41 @@ class Player:
             return rollouts.roll_out(world, actor, course, records, index, steps)[0]
 
 
-class LabelPlayer(Player):
+class _AskingPlayer(Player):
+    def __init__(self, problem: Problem, decider: Decider | None, seed: int) -> None:
+        self._problem, self._decider = problem, decider
+        self._rng = np.random.default_rng([seed, AGENT])
+
+    def python_actor(self) -> Self:
+        return self
+
+    def _ask(self, state: int, legal: Bools) -> int:
+        if self._decider is None:
+            return NO_ACTION
+        label = self.sampler.as_given(state)
+        choice = deciders.choice_of(self._decider, self._problem.actions, label, legal)
+        if isinstance(choice, int):
+            return choice
+        self.drew = True
+        return drawn(choice, self._rng)
+
+
+class LabelPlayer(_AskingPlayer):
     """Numbers the states that it meets. With no decider it knows no action in any of them."""
 
-    def __init__(self, problem: Problem, decider: Decider | None) -> None:
-        self._problem, self._decider = problem, decider
+    def __init__(self, problem: Problem, decider: Decider | None, seed: int) -> None:
+        super().__init__(problem, decider, seed)
         self.sampler = problem.sampler(0)
-        backing = getattr(decider, "backing", None)
         # A function may be random.
-        self._repeats = isinstance(decider, Policy) and not getattr(backing, "stochastic", False)
+        self._repeats = isinstance(decider, Policy) and not decider.stochastic
         self._choices = self._table_choices()
         self._known: dict[int, int] = {}
+        self._admitted = len(self.sampler.index)
+
+    @property
+    def crowded(self) -> bool:
+        index = self.sampler.index
+        return index.grows and len(index) > (self._admitted + index.max_states) // 2
 
     def compiled_actor(self) -> rollouts.TableActor | None:
         if self._choices is None:
@@ -83,15 +120,9 @@ class LabelPlayer(Player):
             index.reserve(len(index) + 2 * CHUNK + 2)
         return rollouts.TableActor(self._choices, index.legal)
 
-    def python_actor(self) -> "LabelPlayer":
-        return self
-
     def preferred(self, state: int) -> int:
-        if self._decider is None:
-            return NO_ACTION
         if (action := self._known.get(state)) is None:
-            label, legal = self.sampler.as_given(state), self.sampler.index.legal[state]
-            action = deciders.decide(self._decider, self._problem, label, legal)
+            action = self._ask(state, self.sampler.index.legal[state])
             if self._repeats:
                 self._known[state] = action
         return action
@@ -118,22 +149,18 @@ class LabelPlayer(Player):
         return choices if sampler.compiled and index.legal[known, choices[known]].all() else None
 
 
-class FunctionPlayer(Player):
+class FunctionPlayer(_AskingPlayer):
     """For a function on a problem whose states may never recur, so that none is kept."""
 
-    def __init__(self, problem: Problem, decider: Decider) -> None:
-        self._problem, self._decider = problem, decider
+    def __init__(self, problem: Problem, decider: Decider, seed: int) -> None:
+        super().__init__(problem, decider, seed)
         self.sampler = self._sampler = UnlistedSampler(problem)
 
     def compiled_actor(self) -> None:
         return None
 
-    def python_actor(self) -> "FunctionPlayer":
-        return self
-
     def preferred(self, state: int) -> int:
-        label = self._sampler.as_given(state)
-        return deciders.decide(self._decider, self._problem, label, self._sampler.legal())
+        return self._ask(state, self._sampler.legal())
 
     def any_legal(self, state: int, position: float) -> int:
         return _legal_at(self._sampler.legal(), position)
@@ -150,6 +177,7 @@ class WeightsPlayer(Player):
             rows, weights, stochastic, blank_rows(1, rows.actions), stream(seed, AGENT)
         )
         self._remote: RemoteActor | None = None
+        self.basis, self.drew = basis, stochastic
 
     def take_up(self, weights: Floats, seed: int) -> None:
         """Overwrite the weights that it was made with, and restart its draws."""
@@ -167,7 +195,7 @@ class WeightsPlayer(Player):
 def player_for(problem: Problem, decider: Decider, seed: int) -> Player:
     if not isinstance(decider, Policy):
         listed = problem.states is not None
-        return LabelPlayer(problem, decider) if listed else FunctionPlayer(problem, decider)
+        return (LabelPlayer if listed else FunctionPlayer)(problem, decider, seed)
     if isinstance(backing := decider.backing, WeightedValues):
         return WeightsPlayer(backing.basis, backing.weights, backing.stochastic, seed)
-    return LabelPlayer(problem, decider)
+    return LabelPlayer(problem, decider, seed)

@@ -1,10 +1,10 @@
-"""A policy's value estimated from fresh episodes."""
+"""Fresh episodes of a policy: a sample that can grow, and a trial of a fixed size."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from qlearn.engine import rollouts
 from qlearn.engine.arrays import Floats, Records
@@ -14,38 +14,28 @@ from qlearn.engine.threads import interruptibly
 from qlearn.errors import DivergenceError
 from qlearn.planning.deciders import Decider
 from qlearn.planning.players import CHUNK, blank_episodes, player_for
-from qlearn.problems.labels import Label
+from qlearn.problems.generators import DrawDetector
+from qlearn.problems.labels import Label, plain
 from qlearn.problems.problem import Problem
-from qlearn.views.progress import ProgressBar
 
-LONGEST_EPISODE = 100_000
-NEGLIGIBLE_WEIGHT = 1e-6
+LONG_RUN = 100_000
+"""Steps after which an episode is taken not to end, unless others have ended."""
 DEFAULT_STEPS = 250_000
-_DEFAULT_EPISODES = 10_000
+"""The budget on an environment."""
 
-
-def mean_interval(samples: Floats) -> tuple[float, float]:
-    """Student's 95% interval for the mean."""
-    if not np.isfinite(samples).all():
-        return (mean(samples),) * 2
-    if len(samples) < 2:
-        return -math.inf, math.inf
-    half = special.stdtrit(len(samples) - 1, 0.975) * samples.std(ddof=1) / math.sqrt(len(samples))
-    return float(samples.mean() - half), float(samples.mean() + half)
-
-
-@np.errstate(invalid="ignore")
-def mean(samples: Floats) -> float:
-    return float(samples.mean())
+_NEGLIGIBLE_WEIGHT = 1e-6
+_TRIAL_EPISODES = 10_000
+_TRACED_STEPS, _LONGEST_CYCLE = 256, 2000
 
 
 class Plan(NamedTuple):
     epsilon: float
     horizon: int | None
     episodes: int | None
-    """If None, as many as fit in `steps`."""
+    """If None, as many as the precision needs and `steps` allows."""
     seed: int
-    steps: int = DEFAULT_STEPS
+    steps: int | None = None
+    """If None, a budget that suits the kind of problem and policy."""
     progress: bool = True
     fewest_episodes: int = 10
 
@@ -55,40 +45,151 @@ class Ending(NamedTuple):
     reward: float
 
 
-class SampledValues:
-    def __init__(self, problem: Problem, decider: Decider, plan: Plan) -> None:
-        self._problem, self._decider, self._plan = problem, decider, plan
-        self._limit = min(problem.max_steps or math.inf, plan.horizon or math.inf)
-        self.records = records = self._play(plan)
+def fading_steps(gamma: float) -> float:
+    """After so many steps, the discount leaves nothing that matters."""
+    return math.inf if gamma == 1 else math.ceil(math.log(_NEGLIGIBLE_WEIGHT, max(gamma, 1e-9)))
 
-        self.values, self.scores = records["value"].copy(), records["score"].copy()
-        if not np.isfinite(self.values).all():
-            raise DivergenceError(f"{problem.name} gave a reward that is not a finite number.")
-        self.given_up = ~records["terminated"] & ~records["truncated"]
-        # An episode that was given up while its rewards still ran on has no finite total.
-        drift = records["total"] - records["halfway_total"]
-        running = self.given_up & (drift != 0)
-        if self._limit == math.inf:
-            self.scores[running] = np.copysign(np.inf, drift[running])
-        if problem.gamma == 1 and plan.horizon is None:
-            self.values[running] = np.copysign(np.inf, drift[running])
 
-    def _course(self, plan: Plan, episodes: int) -> rollouts.Course:
-        gamma, longest = self._problem.gamma, min(LONGEST_EPISODE, plan.steps)
-        fading = max(longest, self._problem.max_steps or 0) * 1.0
-        if gamma < 1:
-            fading = math.log(NEGLIGIBLE_WEIGHT, max(gamma, 1e-9))
-        value_steps = plan.horizon or math.ceil(fading)
-        score_steps = int(self._limit) if self._limit < math.inf else max(value_steps, longest)
-        seeds = np.random.default_rng([plan.seed, EVALUATION]).integers(2**63, size=episodes)
-        rng = stream(plan.seed, EVALUATION)
-        return rollouts.Course(gamma, plan.epsilon, value_steps, score_steps, seeds, rng)
+class Sample:
+    """Episode n has the same seed in every sample of a plan: common random numbers.
+
+    An episode is followed until its value and its score are both known, or for `longest` steps
+    where they need more. After `shorten`, only until one of them is.
+    """
+
+    def __init__(self, problem: Problem, decider: Decider, plan: Plan, scored: bool = True) -> None:
+        self.problem, self.plan, self._decider, self._scored = problem, plan, decider, scored
+        self.player = player_for(problem, decider, plan.seed)
+        self.limit = min(problem.max_steps or math.inf, plan.horizon or math.inf)
+        self.records, self.steps, self.longest = blank_episodes(0), 0, LONG_RUN
+        self.deterministic = self.ends = False
+        self.cycle: Floats | None = None
+        """The rewards that a deterministic episode was seen to repeat for ever."""
+        self._whole: int | None = None
+        self.whole_steps = 0
+        """The steps before `shorten`."""
+        self._seeding = np.random.default_rng([plan.seed, EVALUATION])
+        self._seeds, self._exploring = np.zeros(0, np.int64), stream(plan.seed, EVALUATION)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @property
+    def value_steps(self) -> int:
+        longest = max(self.longest, self.problem.max_steps or 0)
+        return self.plan.horizon or int(min(fading_steps(self.problem.gamma), longest))
+
+    @property
+    def score_steps(self) -> int:
+        return int(self.limit if self.limit < math.inf else self.longest) * self._scored
+
+    @property
+    def shortened(self) -> bool:
+        return self._whole is not None
+
+    @property
+    def whole(self) -> Records:
+        """The episodes that were followed for both figures."""
+        return self.records[: self._whole]
+
+    @property
+    def valued(self) -> Records:
+        return self.records if self.value_steps <= self.score_steps else self.whole
+
+    @property
+    def scored(self) -> Records:
+        return self.records if self.score_steps <= self.value_steps else self.whole
+
+    @property
+    def endless(self) -> bool:
+        """Whether there are no episodes to speak of: there is no limit, and none has ended."""
+        return self.limit == math.inf and not self.ends
+
+    def shorten(self) -> None:
+        self._whole, self.whole_steps = len(self), self.steps
+
+    def _course(self, shortened: bool) -> rollouts.Course:
+        steps = [self.value_steps, self.score_steps]
+        value_steps, score_steps = [min(steps)] * 2 if shortened else steps
+        terms = value_steps, score_steps, self._seeds, self._exploring
+        return rollouts.Course(self.problem.gamma, self.plan.epsilon, *terms)
+
+    def _with_room(self, count: int) -> Records:
+        records = interruptibly(10 * count, blank_episodes, count)
+        records[: len(self)] = self.records
+        if (lacking := count - len(self._seeds)) > 0:
+            self._seeds = np.append(self._seeds, self._seeding.integers(2**63, size=lacking))
+        return records
+
+    def _keep(self, records: Records) -> None:
+        added = records[len(self) :]
+        if not np.isfinite(added["value"]).all() or not np.isfinite(added["total"]).all():
+            raise DivergenceError(f"{self.problem.name} gave a reward that is not a finite number.")
+        self.records, self.steps = records, self.steps + int(added["length"].sum())
+        self.ends = self.ends or bool((added["terminated"] | added["truncated"]).any())
+
+    def extend(self, count: int, enough: Callable[[int, int], bool]) -> None:
+        """Play until there are `count` episodes, or `enough(episodes, steps)`. The episode under
+        way is then finished, as leaving it out would favour short ones."""
+        records, index, steps = self._with_room(count), len(self), self.steps
+        course = self._course(self.shortened)
+        while index < len(records):
+            index, steps = self.player.play(course, records, index, CHUNK), steps + CHUNK
+            if index < len(records) and enough(index, steps):
+                records = records[: index + 1]
+        self._keep(records)
+
+    def trim(self, count: int) -> None:
+        self.steps -= int(self.records["length"][count:].sum())
+        self.records = self.records[:count]
+
+    def examine_chance(self) -> None:
+        """After the first episode: if that drew no random number, play a second under watch. If it
+        draws none either and goes the same way, so would all others."""
+        if self.plan.epsilon > 0 or self.player.drew or self._world_drew():
+            return
+        detector, records = DrawDetector(self.problem, self._decider), self._with_room(2)
+        course = self._course(False)
+        with detector.tracing():
+            index = self.player.play(course, records, 1, _TRACED_STEPS)
+        while index < 2:
+            index = self.player.play(course, records, index, CHUNK)
+        self._keep(records)
+        figures = records[["value", "total", "length", "terminated"]]
+        self.deterministic = bool(figures[0] == figures[1]) and not detector.drew()
+        # An environment's observation may leave out part of its state, such as a count of days.
+        if self.deterministic and not self.ends and not self.problem.costly_steps:
+            self.cycle = self._find_cycle()
+
+    def _world_drew(self) -> bool:
+        """From the generator that this library gave it. An environment has its own."""
+        if self.problem.costly_steps:
+            return False
+        sampler = self.player.sampler
+        after = sampler.snapshot()
+        with np.errstate(over="ignore"):
+            sampler.world.reseed(self._seeds[0])
+        return bool(sampler.snapshot() != after)
+
+    def _find_cycle(self) -> Floats | None:
+        """Go on with the latest episode, to see if it comes back to where it stands."""
+        discounted = self.limit < math.inf and self.problem.gamma < 1
+        if discounted or self.plan.horizon is not None:
+            return None  # no figure is a sum without end
+        record, sampler, rewards = self.records[-1:].copy(), self.player.sampler, list[float]()
+        course = self._course(False)._replace(score_steps=2**62)
+        origin = plain(sampler.as_given(int(record["state"][0])))
+        while len(rewards) < _LONGEST_CYCLE and self.player.play(course, record, 0, 1) == 0:
+            rewards.append(float(record["last_reward"][0]))
+            if plain(sampler.as_given(int(record["state"][0]))) == origin:
+                return np.array(rewards)
+        return None
 
     def endings(self) -> list[Ending]:
         """Found by playing the same episodes again, one at a time."""
-        player = player_for(self._problem, self._decider, self._plan.seed)
-        records, found = blank_episodes(len(self.records)), []
-        course = self._course(self._plan, len(records))
+        player = player_for(self.problem, self._decider, self.plan.seed)
+        records, found = blank_episodes(len(self)), []
+        course = self._course(False)._replace(rng=stream(self.plan.seed, EVALUATION))
         for index, length in enumerate(self.records["length"].tolist()):
             for last in (length - 1, length):
                 while records[index]["length"] < last or records[index]["state"] == FAILED:
@@ -99,21 +200,15 @@ class SampledValues:
             found.append(Ending(state, float(records[index]["last_reward"])))
         return found
 
-    def _play(self, plan: Plan) -> Records:
-        player = player_for(self._problem, self._decider, plan.seed)
-        count = plan.episodes or _DEFAULT_EPISODES
-        records = interruptibly(10 * count, blank_episodes, count)
-        course, index, steps = self._course(plan, len(records)), 0, 0
-        budget = math.inf if plan.episodes else plan.steps
-        with ProgressBar("Evaluating", plan.progress) as bar:
-            while index < len(records) and (steps < budget or index < plan.fewest_episodes):
-                index, steps = player.play(course, records, index, CHUNK), steps + CHUNK
-                if (
-                    self._limit == math.inf
-                    and index >= 3
-                    and not records["terminated"][:index].any()
-                ):
-                    # The problem seems not to end, so only the discounted value is worth sampling.
-                    course = course._replace(score_steps=course.value_steps)
-                bar.update(max(index / len(records), min(steps / budget, 1)), f"{index:,} episodes")
-        return records[:index]
+
+class SampledValues(Sample):
+    """A quick trial to rank policies by: the episodes that end within the plan's steps."""
+
+    def __init__(self, problem: Problem, decider: Decider, plan: Plan) -> None:
+        super().__init__(problem, decider, plan)
+        records, index, steps = self._with_room(plan.episodes or _TRIAL_EPISODES), 0, 0
+        course, budget = self._course(False), math.inf if plan.episodes else plan.steps or 0
+        while index < len(records) and (steps < budget or index < plan.fewest_episodes):
+            index, steps = self.player.play(course, records, index, CHUNK), steps + CHUNK
+        self._keep(records[:index])
+        self.values: Floats = self.records["value"].copy()

@@ -10,6 +10,7 @@ from qlearn.engine.arrays import Floats, Ints
 from qlearn.engine.bellman import Model
 from qlearn.errors import DivergenceError, QlearnError, QlearnWarning
 from qlearn.planning.discounted import Optimum
+from qlearn.planning.exact import ExactValues
 from qlearn.planning.exploring import exploring_optimum
 from qlearn.planning.models import (
     EPSILON,
@@ -21,6 +22,7 @@ from qlearn.planning.models import (
 )
 from qlearn.planning.optimum import optimum_of
 from qlearn.planning.policy_plots import PolicyPlots
+from qlearn.planning.time_limit import time_limit_caveats
 from qlearn.policies.policy import Policy
 from qlearn.policies.value_table import ValueTable
 from qlearn.problems.labels import Label
@@ -64,6 +66,11 @@ class Solution(PolicyPlots):
             )
         if self.horizon is not None:
             facts.append(("Horizon", f"{text.count(self.horizon, 'step')}; the first is shown"))
+        elif self.problem.max_steps is not None and self.method != "minimax":
+            limited = ExactValues(self.problem, self.policy, self.epsilon, None).limited_value(
+                self.v
+            )
+            facts += time_limit_caveats(self.problem, self.value, limited)
         picture = self.policy.table.picture(np.flatnonzero(~self.problem.terminal))
         return text.report(f"Solution of {self.problem!r}", facts, picture)
 

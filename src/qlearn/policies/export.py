@@ -13,10 +13,11 @@ from qlearn.errors import QlearnError
 from qlearn.files.atomic import PathLike, replacing
 from qlearn.files.spreadsheet import write_csv
 from qlearn.policies.value_table import UNKNOWN, ValueTable
-from qlearn.policies.weighted import WeightedValues
+from qlearn.policies.weighted import WeightedValues, softmax
 from qlearn.problems.labels import Label, flattened, plain
 
 _OWN_COLUMNS = "steps_left", "action", "value", "visits"
+_STOCHASTIC_COLUMNS = "action", "probability"
 
 
 def handles(path: PathLike) -> bool:
@@ -29,11 +30,13 @@ def handles(path: PathLike) -> bool:
 def write(backing: ValueTable | WeightedValues, path: PathLike) -> None:
     """Where the states cannot be listed, the weights are written in their place."""
     rows: Iterable[Sequence[Any]]
+    stochastic = isinstance(backing, WeightedValues) and backing.stochastic
     if isinstance(backing, WeightedValues) and not backing.has_table:
-        header, rows = ["feature", "weight"], backing.named.items()
+        header = ["feature", "softmax_weight" if stochastic else "weight"]
+        rows = backing.named.items()
     else:
         table = backing if isinstance(backing, ValueTable) else backing.table
-        header, rows = _header(table), _rows(table)
+        header, rows = _header(table, stochastic), _rows(table, stochastic)
     with replacing(path) as file:
         if Path(path).suffix.lower() == ".csv":
             write_csv(file, header, rows)
@@ -56,13 +59,14 @@ def _binned(table: ValueTable) -> dict[int, dict[str, tuple[float, float]]]:
     return {part: column.bins() for part, column in enumerate(columns) if column.edges is not None}
 
 
-def _header(table: ValueTable) -> list[str]:
+def _header(table: ValueTable, stochastic: bool) -> list[str]:
+    own = _STOCHASTIC_COLUMNS if stochastic else _OWN_COLUMNS[table.stage_choices is None :]
     names = list(table.column_names())
     for part in range(len(names)):
-        while names[part] in (*_OWN_COLUMNS, *names[:part]):
+        while names[part] in (*_OWN_COLUMNS, *own, *names[:part]):
             names[part] = f"state_{names[part]}"
     bounds = [f"{names[part]}_{end}" for part in _binned(table) for end in ("from", "below")]
-    return [*names, *bounds, *_OWN_COLUMNS[table.stage_choices is None :]]
+    return [*names, *bounds, *own]
 
 
 def _state_cells(state: Label, names: tuple[str, ...]) -> list[Any]:
@@ -75,14 +79,19 @@ def _state_cells(state: Label, names: tuple[str, ...]) -> list[Any]:
     return list(parts)
 
 
-def _rows(table: ValueTable) -> Iterator[list[Any]]:
+def _rows(table: ValueTable, stochastic: bool) -> Iterator[list[Any]]:
+    """A stochastic policy has a row for each legal action. Its preferences are not values."""
     names, binned = table.column_names(), _binned(table)
     actions = [plain(action) for action in table.actions]
     for row in np.flatnonzero(table.choices != UNKNOWN).tolist():
         cells = _state_cells(plain(table.states[row]), names)
         for part, bins in binned.items():
             cells += [bound if math.isfinite(bound) else None for bound in bins[cells[part]]]
-        if table.stage_choices is None or table.stage_values is None:
+        if stochastic:
+            shares = softmax(table.q[row])
+            for column in np.flatnonzero(table.q[row] > -np.inf).tolist():
+                yield [*cells, actions[column], float(shares[column])]
+        elif table.stage_choices is None or table.stage_values is None:
             choice = table.choices[row]
             visits = None if table.visits is None else int(table.visits[row, choice])
             yield [*cells, actions[choice], float(table.q[row, choice]), visits]

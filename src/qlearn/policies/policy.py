@@ -69,6 +69,11 @@ class Policy:
         return self.backing.actions
 
     @property
+    def stochastic(self) -> bool:
+        """Whether `act` draws its action, by `probabilities`."""
+        return isinstance(self.backing, WeightedValues) and self.backing.stochastic
+
+    @property
     def table(self) -> ValueTable:
         """With features, there is one only on a problem with a model."""
         return self.backing if isinstance(self.backing, ValueTable) else self.backing.table
@@ -132,7 +137,7 @@ class Policy:
     def probabilities(self, state: Label, *, mask: Any = None) -> dict[Label, float]:
         """The chance of each legal action. Only `search` makes policies that leave any doubt."""
         values = self.values(state, mask=mask)
-        if isinstance(self.backing, WeightedValues) and self.backing.stochastic:
+        if self.stochastic:
             return dict(zip(values, softmax(np.array([*values.values()])).tolist(), strict=True))
         chosen = self.act(state, mask=mask)
         return {action: float(action == chosen) for action in values}

@@ -50,16 +50,10 @@ def values_of(rows: FeatureRows, weights: Floats, states: int | None = None) -> 
 class WeightedValues:
     """A `stochastic` policy draws its actions by the softmax of their values."""
 
-    def __init__(
-        self,
-        basis: Basis,
-        weights: Floats,
-        stochastic: bool = False,
-        rng: np.random.Generator | None = None,
-    ) -> None:
+    def __init__(self, basis: Basis, weights: Floats, stochastic: bool = False) -> None:
         self.basis, self.weights, self.stochastic = basis, weights, stochastic
         self.actions, self.named = basis.actions, NamedWeights(basis, weights)
-        self._threads, self._rng = threading.local(), rng or np.random.default_rng(0)
+        self._threads, self._rng = threading.local(), np.random.default_rng(0)
 
     def __reduce__(self) -> Any:
         return WeightedValues, (self.basis, self.weights, self.stochastic)

@@ -1,6 +1,6 @@
 """Two players who take turns, each gaining what the other loses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,6 +8,16 @@ import numpy as np
 from qlearn.engine.arrays import Bools
 from qlearn.errors import QlearnError
 from qlearn.problems.from_function import Search
+from qlearn.problems.generators import DrawDetector
+from qlearn.problems.given_policies import (
+    Choice,
+    GivenPolicy,
+    Rule,
+    as_rule,
+    drawn,
+    read_answer,
+    require_repeatable,
+)
 from qlearn.problems.labels import Label
 from qlearn.problems.mdp import MAX_OUTCOMES, MAX_STATES, MDP
 from qlearn.problems.problem import Problem, require_problem
@@ -71,19 +81,21 @@ class TurnBased(Problem):
             "An environment has one player: use game.against(opponent).to_gymnasium()."
         )
 
-    def against(
-        self, opponent: Callable[[Any], Label] | str = "random", *, first: bool = True
-    ) -> Problem:
+    def against(self, opponent: GivenPolicy | str = "random", *, first: bool = True) -> Problem:
         """The game as an ordinary problem for one player, whose steps include the reply.
 
-        `opponent` is "random", a policy, or a function from a state to an action. On a model it
-        must always answer a state alike, or return {action: probability}.
+        `opponent` is "random", or a policy in any form that `evaluate` takes. On a model, a
+        function that would draw its action must return {action: probability}.
         """
-        if opponent != "random" and not callable(opponent):
+        rules, reply = self._rules, None
+        if not isinstance(opponent, str):
+            reply = as_rule(opponent, "opponent", self.states, self.actions)
+            if getattr(reply, "stochastic", False):
+                reply = reply.probabilities  # type: ignore[attr-defined]
+        elif opponent != "random":
             raise QlearnError(
                 f'The opponent must be "random", a policy or a function, not {opponent!r}.'
             )
-        rules, reply = self._rules, None if isinstance(opponent, str) else opponent
         problem: Problem
         if isinstance(rules, MDP):
             problem = _ModelDuel(rules, reply).problem(first)
@@ -99,17 +111,14 @@ class TurnBased(Problem):
         )
 
 
-def _illegal_reply(state: Label, action: Label) -> QlearnError:
-    return QlearnError(f"The opponent chose {action!r} in state {state!r}, where it is not legal.")
-
-
 _NO_TURN = "The game can end on its first move, so the second player may never get a turn."
 
 
 class _ModelDuel:
-    def __init__(self, rules: MDP, reply: Callable[[Any], Label] | None) -> None:
+    def __init__(self, rules: MDP, reply: Rule | None) -> None:
         self._rules, self._reply, self._ends = rules, reply, rules.ends()
         self._replies: dict[Label, list[Outcome]] = {}
+        self._choices: dict[int, Choice] = {}
 
     def _legal(self, state: Label) -> list[Label]:
         return [self._rules.actions[a] for a in np.flatnonzero(self._rules.legal_in(state))]
@@ -122,15 +131,23 @@ class _ModelDuel:
             following = rules.states[rows.next_states[entry]]
             yield rows.probabilities[entry], following, reward, bool(self._ends[entry])
 
+    def _ask(self, row: int) -> Choice:
+        rules, legal = self._rules, self._rules.legal[row]
+        if self._reply is None:
+            uniform: Choice = legal / legal.sum()
+            return uniform
+        state = rules.states[row]
+        return read_answer(self._reply(state), state, rules.actions, legal, "opponent")
+
     def _answered(self, state: Label) -> list[Outcome]:
         if state not in self._replies:
-            legal = self._legal(state)
-            chosen = (
-                dict.fromkeys(legal, 1 / len(legal)) if self._reply is None else self._reply(state)
+            actions, row = self._rules.actions, self._rules.states.index(state)
+            choice = self._choices[row] = self._ask(row)
+            shares = (
+                {actions[choice]: 1.0}
+                if isinstance(choice, int)
+                else {actions[a]: float(choice[a]) for a in np.flatnonzero(choice)}
             )
-            shares = chosen if isinstance(chosen, dict) else {chosen: 1.0}
-            for action in shares.keys() - legal:
-                raise _illegal_reply(state, action)
             self._replies[state] = [
                 (share * chance, *rest)  # type: ignore[misc]
                 for action, share in shares.items()
@@ -147,7 +164,7 @@ class _ModelDuel:
                 yield chance * share, following, reward - self._rules.gamma * loss, ended
 
     def problem(self, first: bool) -> MDP:
-        rules, start = self._rules, dict[Label, float]()
+        rules, start, detector = self._rules, dict[Label, float](), DrawDetector(self._reply)
         for row in np.flatnonzero(rules.start):
             openings = (
                 [(1.0, rules.states[row], 0.0, False)]
@@ -159,21 +176,23 @@ class _ModelDuel:
                     raise QlearnError(_NO_TURN)
                 start[state] = start.get(state, 0.0) + chance * rules.start[row]
         search = Search(self._legal, self._round, MAX_STATES, MAX_OUTCOMES)
-        return search.build(start, rules.gamma**2, None, rules.actions)
+        built = search.build(start, rules.gamma**2, None, rules.actions)
+        if self._reply is not None:
+            rows, answered = np.array([*self._choices]), self._choices.__getitem__
+            require_repeatable(detector, rows, self._ask, answered, rules.states, "opponent")
+        return built
 
 
-def _simulated_duel(
-    rules: Simulator, reply: Callable[[Any], Label] | None, first: bool
-) -> Simulator:
+def _simulated_duel(rules: Simulator, reply: Rule | None, first: bool) -> Simulator:
     def answer(state: Any, rng: np.random.Generator) -> tuple[Any, float, bool]:
         legal = rules.legal_in(state)
         legal = np.ones(len(rules.actions), bool) if legal is None else legal
-        action = (
-            rules.actions[at_random(rng)(state, legal)] if reply is None else reply(kept(state))
-        )
-        if action not in rules.actions or not legal[rules.actions.index(action)]:
-            raise _illegal_reply(state, action)
-        return rules.step(state, action, rng)
+        if reply is None:
+            action = at_random(rng)(state, legal)
+        else:
+            choice = read_answer(reply(kept(state)), state, rules.actions, legal, "opponent")
+            action = drawn(choice, rng)
+        return rules.step(state, rules.actions[action], rng)
 
     def reset(rng: np.random.Generator) -> Any:
         state, _, over = (rules.reset(rng), 0.0, False) if first else answer(rules.reset(rng), rng)

@@ -9,7 +9,7 @@ from qlearn.engine.arrays import Floats
 from qlearn.files.atomic import PathLike
 from qlearn.planning.evaluating import evaluate, sample
 from qlearn.planning.evaluation import Evaluation
-from qlearn.planning.sampled import DEFAULT_STEPS, Plan, mean_interval
+from qlearn.planning.sampled import Plan
 from qlearn.policies.policy import Policy
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
@@ -53,8 +53,7 @@ class Search:
     def evaluation(self) -> Evaluation:
         if isinstance(self.problem, MDP):
             return evaluate(self.problem, self.policy)
-        steps = 0 if self.problem.costly_steps else max(DEFAULT_STEPS, self.steps // 25)
-        plan = Plan(0.0, None, None, self.seed, max(steps, 20_000), True, _FINAL_EPISODES)
+        plan = Plan(0.0, None, None, self.seed, fewest_episodes=_FINAL_EPISODES)
         return sample(self.problem, self.policy, None, plan)
 
     @property
@@ -67,8 +66,7 @@ class Search:
 
     @property
     def interval(self) -> tuple[float, float]:
-        scores = self.evaluation.scores
-        return (self.score, self.score) if scores is None else mean_interval(scores)
+        return self.evaluation.score_interval
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -79,12 +77,11 @@ class Search:
 
     def __repr__(self) -> str:
         effort = f"{text.count(self.rounds, 'round')}, {text.count(self.steps, 'step')}"
-        doubt = "exact" if self.evaluation.exact else text.interval(self.interval)
         shown = self.curve[:: max(1, -(-self.rounds // 8))]
         flat = bool(self.rounds > 1 and np.ptp(self.curve) == 0 and self.evaluation.end_chance == 0)
         facts = [
             ("Searched", f"{effort}, seed {self.seed}; {_STOPS[self.stopped]}"),
-            ("Score", f"{self.evaluation.describe_score()} ({doubt})"),
+            ("Score", self.evaluation.describe_score() + " (exact)" * self.evaluation.exact),
             ("Value", self.evaluation.describe_value()),
             *self.evaluation.caveats(),
             ("Curve", ", ".join(text.figure(value, 4) for value in shown.tolist())),

@@ -28,7 +28,10 @@ def figure(value: float, digits: int = 5) -> str:
 
 
 def interval(bounds: tuple[float, float]) -> str:
-    return f"95% interval {figure(bounds[0], 4)} to {figure(bounds[1], 4)}"
+    """With enough digits to tell its ends apart."""
+    low, high = bounds
+    digits = next((n for n in range(4, 10) if figure(low, n) != figure(high, n)), 4)
+    return f"95% interval {figure(low, digits)} to {figure(high, digits)}"
 
 
 def percent(share: float) -> str:
