@@ -149,10 +149,27 @@ def test_a_function_that_draws_is_refused_however_seldom_it_matters(policy):
         ql.TurnBased(problem).against(policy)
 
 
+def test_an_exploring_learner_is_refused():
+    learner = ql.Learner(two_states([0, 1]), ql.QLearning(epsilon=1e-9, initial=[[1, 0], [1, 0]]))
+    with pytest.raises(ql.QlearnError, match="draws random numbers"):
+        ql.evaluate(two_states([0, 1]), learner.act)
+
+
 def test_a_function_that_only_holds_a_generator_is_accepted():
     GENERATOR.random()
     result = ql.evaluate(two_states([0, 1]), lambda s: seldom(s, GENERATOR) if s > 1 else 0)
     assert result.exact
+
+
+def test_a_function_may_ask_a_greedy_policy_but_not_a_stochastic_one(load, softmax_policy):
+    corridor = load("short-corridor")
+    greedy = ql.Policy.from_weights(corridor, softmax_policy.weights)
+    assert ql.evaluate(corridor, lambda s: greedy.act(s)).value == -np.inf
+    with pytest.raises(ql.QlearnError, match="Return the probabilities"):
+        ql.evaluate(corridor, lambda s: softmax_policy.act(s))
+    assert ql.evaluate(corridor, softmax_policy.probabilities).value == pytest.approx(
+        -11.67, abs=0.05
+    )
 
 
 def test_a_stochastic_player_is_judged_against_the_best_reply():

@@ -9,16 +9,17 @@ import pickle
 import random
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from qlearn.engine.randomness import Stream
 from qlearn.problems.digests import _names_in
 
 _MOST_OBJECTS, _MOST_ITEMS = 5000, 200
 _INERT = type(None), int, float, str, bytes, range, np.generic, np.ndarray
-_GENERATORS = np.random.Generator, np.random.RandomState, random.Random
+_GENERATORS = np.random.Generator, np.random.RandomState, random.Random, Stream
 
 
 class DrawDetector:
@@ -26,10 +27,15 @@ class DrawDetector:
 
     def __init__(self, *roots: Any) -> None:
         self._roots, self._used_entropy = roots, False
-        self._before = self._states()
+        found = list(_reachable(roots))
+        self._before = _states_of(found)
+        # The engine's own, as in a Learner. One cannot tell whether a new one has drawn.
+        self._streams = [(x, int(x.word[0])) for x in found if isinstance(x, Stream)]
 
     def drew(self) -> bool:
-        return self._used_entropy or any(x not in self._before for x in self._states())
+        if self._used_entropy or any(x.word[0] != word for x, word in self._streams):
+            return True
+        return any(x not in self._before for x in _states_of(_reachable(self._roots)))
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
@@ -47,14 +53,16 @@ class DrawDetector:
         finally:
             sys.setprofile(None)
 
-    def _states(self) -> list[Any]:
-        states = [random.getstate(), pickle.dumps(np.random.get_state(legacy=False))]  # noqa: NPY002
-        return states + [x for x in map(_state_of, _reachable(self._roots)) if x is not None]
+
+def _states_of(generators: Iterable[Any]) -> list[Any]:
+    states = map(_state_of, generators)
+    shared = random.getstate(), pickle.dumps(np.random.get_state(legacy=False))  # noqa: NPY002
+    return [*shared, *(x for x in states if x is not None)]
 
 
 def _state_of(generator: Any) -> Any:
     """None for one that has not drawn since it was seeded, as an environment's is at each reset."""
-    if isinstance(generator, random.SystemRandom):
+    if isinstance(generator, random.SystemRandom | Stream):
         return None
     if isinstance(generator, random.Random):
         return generator.getstate()
