@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 import random
 
 import gymnasium
@@ -248,6 +249,12 @@ def test_a_baseline_that_never_ends_bounds_the_gain():
     result = ql.evaluate(problem, always(1), baseline=always(0))
     assert result.gain == pytest.approx(result.value - result.baseline_value)
     assert 45_000 < result.gain_interval[0] < result.gain_interval[1] == math.inf
+
+
+def test_a_result_can_be_pickled(load):
+    lake = load("FrozenLake-v1")
+    result = ql.evaluate(lake, [1] * 16, exact=False, episodes=20)
+    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 
 def test_a_seed_gives_one_result_and_a_trial_the_same_episodes():

@@ -31,7 +31,7 @@ def budget_of(sample: Sample) -> int:
     """In steps. It falls if compiled code hands over to Python."""
     if sample.plan.steps is not None:
         return sample.plan.steps
-    player, work = sample.player, 0
+    player, work, own_code = sample.player, 0, False
     if isinstance(player, WeightsPlayer):
         basis = player.basis
         own_code = basis.afterstates or basis.built_in_width < basis.width
@@ -40,7 +40,7 @@ def budget_of(sample: Sample) -> int:
     if player.compiled:
         return compiled
     python = DEFAULT_STEPS if sample.problem.costly_steps or work else _PYTHON_STEPS
-    return min(python, compiled if work < 100 else compiled // 10)
+    return min(python, compiled // 10 if own_code else compiled)
 
 
 def _spent(sample: Sample, episodes: int | None = None, steps: int | None = None) -> float:
@@ -54,7 +54,7 @@ def _spent(sample: Sample, episodes: int | None = None, steps: int | None = None
 def _whole_share(sample: Sample, episodes: int, steps: int) -> float:
     """Of the budget, for episodes that are followed to their end. Where they last far longer than
     the discount, they would starve the value, which needs many short ones."""
-    if sample.shortened or sample.limit < math.inf or sample.value_steps >= sample.score_steps:
+    if sample.shortened or sample.value_steps >= sample.score_steps:
         return math.inf
     if len(sample) > 0 and sample.endless:
         return _LONG_RUNS_SHARE
@@ -90,6 +90,8 @@ class Sampling:
                     break
                 self._extend(self.own, self._next_size())
                 self._pair()
+        for sample in self._samples:
+            del sample.player  # a result should not hold its table of states, or compiled code
 
     def _extend(self, sample: Sample, count: int) -> None:
         plan = self._plan

@@ -67,10 +67,8 @@ class Solution(PolicyPlots):
         if self.horizon is not None:
             facts.append(("Horizon", f"{text.count(self.horizon, 'step')}; the first is shown"))
         elif self.problem.max_steps is not None and self.method != "minimax":
-            limited = ExactValues(self.problem, self.policy, self.epsilon, None).limited_value(
-                self.v
-            )
-            facts += time_limit_caveats(self.problem, self.value, limited)
+            own = ExactValues(self.problem, self.policy, self.epsilon, None)
+            facts += time_limit_caveats(self.problem, self.value, own.limited_value(self.v))
         picture = self.policy.table.picture(np.flatnonzero(~self.problem.terminal))
         return text.report(f"Solution of {self.problem!r}", facts, picture)
 

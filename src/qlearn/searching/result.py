@@ -81,7 +81,7 @@ class Search:
         flat = bool(self.rounds > 1 and np.ptp(self.curve) == 0 and self.evaluation.end_chance == 0)
         facts = [
             ("Searched", f"{effort}, seed {self.seed}; {_STOPS[self.stopped]}"),
-            ("Score", self.evaluation.describe_score() + " (exact)" * self.evaluation.exact),
+            ("Score", self.evaluation.describe_score()),
             ("Value", self.evaluation.describe_value()),
             *self.evaluation.caveats(),
             ("Curve", ", ".join(text.figure(value, 4) for value in shown.tolist())),
