@@ -52,8 +52,9 @@ def test_on_a_large_normal_sample_the_interval_is_students():
         (lambda rng: rng.normal(size=2000) - 5000 * (rng.random(2000) < 0.003), -15, 1.5),
         (lambda rng: rng.standard_t(1.5, 2000), 0, 4),
         (lambda rng: 1 + rng.pareto(1.1, 2000), 11, math.inf),
+        (lambda rng: 1.8 ** rng.geometric(0.5, 3000), 9, math.inf),
     ],
-    ids=["few", "exponential", "lognormal", "rare loss", "two heavy tails", "Pareto"],
+    ids=["few", "exponential", "lognormal", "rare loss", "two heavy tails", "Pareto", "lattice"],
 )
 def test_intervals_hold_on_skewed_samples_without_being_wide(draw, mean, widest):
     rng = np.random.default_rng(0)

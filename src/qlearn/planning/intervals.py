@@ -38,7 +38,8 @@ def tail_index(values: Floats) -> float:
     if size <= _FEWEST_IN_TAIL:
         return 0.0
     top = np.sort(np.partition(values, -size)[-size:])[::-1] - np.median(values)
-    top = top[top > _ROUNDING * np.abs(values).max()]
+    # The threshold would split a group of equal values, so the lowest group is left out.
+    top = top[top > max(top[-1], _ROUNDING * np.abs(values).max())]
     if len(top) <= _FEWEST_IN_TAIL:
         return 0.0
     # Outcomes on a lattice, such as doubled stakes, tie. Each group is spread up to the one above.
