@@ -51,6 +51,8 @@ def _for_json(cell: Any) -> Any:
     """JSON has no infinity."""
     if isinstance(cell, tuple):
         return list(map(_for_json, cell))
+    if isinstance(cell, dict):
+        return {str(key): _for_json(part) for key, part in cell.items()}
     return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
@@ -84,7 +86,7 @@ def _rows(table: ValueTable, stochastic: bool) -> Iterator[list[Any]]:
     names, binned = table.column_names(), _binned(table)
     actions = [plain(action) for action in table.actions]
     for row in np.flatnonzero(table.choices != UNKNOWN).tolist():
-        cells = _state_cells(plain(table.states[row]), names)
+        cells = _state_cells(plain(table.states[row], keys=len(names) == 1), names)
         for part, bins in binned.items():
             cells += [bound if math.isfinite(bound) else None for bound in bins[cells[part]]]
         if stochastic:

@@ -17,8 +17,9 @@ from qlearn.policies import export
 from qlearn.policies.value_table import ValueTable
 from qlearn.policies.weighted import WeightedValues, softmax
 from qlearn.policies.weights import NamedWeights, weights_from
-from qlearn.problems.labels import Label, Labels
+from qlearn.problems.labels import Label, Labels, plain
 from qlearn.problems.problem import Problem, require_problem
+from qlearn.problems.state_index import MASK
 from qlearn.views import text
 
 RAISE: Any = object()
@@ -105,7 +106,7 @@ class Policy:
                 return self._answers[state]
             except (KeyError, TypeError):
                 pass
-        if not simple and _is_table(state) and not self._is_observation(state):
+        if not simple and _is_table(state) and mask is None and not self._is_observation(state):
             from qlearn.policies.cases import Cases
 
             return Cases(self, state).actions(default, steps_left)
@@ -126,8 +127,13 @@ class Policy:
 
     def _is_observation(self, given: object) -> bool:
         """A Gymnasium `Dict` of arrays looks like a dict of columns."""
-        coded = isinstance(self.backing, ValueTable) and self.backing.coding is not None
-        return isinstance(given, Mapping) and not coded and self.backing.knows(given)
+        if not isinstance(given, Mapping):
+            return False
+        if not isinstance(table := self.backing, ValueTable):
+            return MASK in given or table.knows(given)
+        first = plain(table.states[0]) if table.states else None
+        of_arrays = isinstance(first, tuple) and all(isinstance(x, tuple) for x in first)
+        return table.coding is None and (of_arrays or table.knows(given))
 
     def values(self, state: Label, *, mask: Any = None) -> dict[Label, float]:
         """The value of each legal action."""

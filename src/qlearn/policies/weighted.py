@@ -27,7 +27,7 @@ from qlearn.policies.weights import NamedWeights
 from qlearn.problems.labels import Label, Labels, flattened
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
-from qlearn.problems.state_index import legal_from_mask
+from qlearn.problems.state_index import MASK, legal_from_mask
 from qlearn.views import text
 
 _CASES_AT_ONCE = 2**22
@@ -105,6 +105,8 @@ class WeightedValues:
         return state if problem is None or self.reads_numbers else problem.as_given(state)
 
     def row(self, state: Label, mask: Any = None) -> Floats:
+        if mask is None and self.basis.masked and isinstance(state, Mapping):
+            mask = state.get(MASK)
         if not (self.reads_numbers and type(state) in (np.ndarray, tuple)):
             state = self._as_given(state)
         if mask is None and self.basis.masked:
