@@ -6,7 +6,6 @@ import numpy as np
 
 from qlearn.engine.arrays import Records
 from qlearn.engine.compiler import part
-from qlearn.engine.episodes import FAILED
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import Stream
 
@@ -39,7 +38,7 @@ class Recorder(NamedTuple):
 
     def reset(self) -> int:
         state: int = self.world.reset()
-        self.tally[0]["episodes"] += state != FAILED
+        self.tally[0]["episodes"] += 1
         return state
 
     def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
@@ -48,7 +47,7 @@ class Recorder(NamedTuple):
         row = self.rows[tally["rows"]]
         row["episode"], row["state"], row["action"] = tally["episodes"] - 1, state, action
         row["reward"], row["next_state"], row["terminated"] = reward, next_state, terminated
-        tally["rows"] += next_state != FAILED
+        tally["rows"] += 1
         return next_state, reward, terminated, truncated
 
     def preferred(self, state: int) -> int:

@@ -23,13 +23,15 @@ EPISODE = np.dtype(
         ("last_reward", "f8"),
         ("length", "i8"),
         ("state", "i8"),
-        ("action", "i8"),  # chosen, but the world failed to take it
         ("guesses", "i8"),  # steps in states that the policy does not know
         ("terminated", "?"),
         ("truncated", "?"),
     ],
     align=True,
 )
+
+NOT_BEGUN = -2
+"""As the state of an episode."""
 
 WARM_UP_PARTS = 5
 """The first of so many parts of the longest possible episode is its warm-up."""
@@ -77,51 +79,45 @@ def roll_out(
     warm_up = last_step // WARM_UP_PARTS
     while index < len(episodes):
         record = episodes[index]
-        if record["state"] == FAILED:
+        if record["state"] == NOT_BEGUN:
             world.reseed(course.seeds[index])
             record["state"] = world.reset()
-        state, action, length = (
-            wide(record["state"]),
-            wide(record["action"]),
-            wide(record["length"]),
-        )
+        state, length = wide(record["state"]), wide(record["length"])
+        if state == FAILED:
+            return index, steps, False
         value, score = float(record["value"]), float(record["score"])
         total, weight = float(record["total"]), float(record["weight"])
         limited_value, last_reward = float(record["limited_value"]), float(record["last_reward"])
         least, greatest = float(record["least_reward"]), float(record["greatest_reward"])
-        failed, terminated, truncated = state == FAILED, False, False
-        for _ in range(0 if failed else min(steps, last_step - length)):
-            if action == NO_ACTION:
-                if course.epsilon > 0.0 and course.rng.uniform() < course.epsilon:
-                    action = actor.any_legal(state, course.rng.uniform())
-                else:
-                    action = actor.preferred(state)
+        terminated = truncated = False
+        for _ in range(min(steps, last_step - length)):
+            if course.epsilon > 0.0 and course.rng.uniform() < course.epsilon:
+                action = actor.any_legal(state, course.rng.uniform())
+            else:
+                action = actor.preferred(state)
             if action == NO_ACTION:
                 action = actor.any_legal(state, 0.0)
                 record["guesses"] += 1
             next_state, reward, terminated, truncated = world.step(state, action)
-            failed = next_state == FAILED
-            if failed:
-                break
+            if next_state == FAILED:
+                return index, steps, False
             value += weight * reward if length < course.value_steps else 0.0
             total, last_reward = total + reward, reward
             if length < course.score_steps:
                 score, limited_value = total, value
             least = reward if reward < least else least
             greatest = reward if reward > greatest else greatest
-            state, action, length = next_state, NO_ACTION, length + 1
+            state, length = next_state, length + 1
             weight, steps = weight * course.gamma, steps - 1
             if length == warm_up:
                 record["warm_up_total"] = total
             if terminated or truncated:
                 break
-        record["state"], record["action"], record["length"] = state, action, length
+        record["state"], record["length"] = state, length
         record["value"], record["score"] = value, score
         record["total"], record["weight"] = total, weight
         record["limited_value"], record["last_reward"] = limited_value, last_reward
         record["least_reward"], record["greatest_reward"] = least, greatest
-        if failed:
-            return index, steps, False
         record["terminated"], record["truncated"] = terminated, truncated
         if terminated or truncated or length >= last_step:
             index += 1

@@ -158,8 +158,18 @@ class Agent(ComparedBySettings):
         return False
 
     @property
-    def fixed_policy(self) -> Floats | Policy | None:
+    def fixed_policy(self) -> Any:
         return None
+
+    @property
+    def target_function(self) -> Callable[..., Any] | None:
+        """The fixed policy, if it is code."""
+        return self.fixed_policy if given_tables.is_function(self.fixed_policy) else None
+
+    @property
+    def tables(self) -> list[Any]:
+        """The settings that may be large, and that nothing can change."""
+        return [self.initial, None if self.target_function else self.fixed_policy]
 
     @property
     def memory(self) -> Memory | None:

@@ -103,6 +103,7 @@ def code_digest(problem: Problem, agent: Agent) -> str:
     """Of the functions that give a run's values their meaning, and that a file cannot hold."""
     kinds = kinds_in(agent.features or problem.features)
     functions = [kind.function for kind in kinds if isinstance(kind, Features)]
+    functions += filter(None, [agent.target_function])
     return digest(agent.target, agent.explore, agent.symmetry, problem.after, functions)
 
 
@@ -126,7 +127,7 @@ def assemble(
     """An agent that the user `named` is only stopped, and never steered."""
     sampler = sampler_for(problem, agent, keeping, seed)
     scouting = self_stopping and not named and not isinstance(keeping, Basis)
-    options = {"scouting": scouting, "takes_turns": problem.takes_turns}
+    options = {"scouting": scouting, "problem": problem}
     workspace = workspace_for(
         agent, keeping, sampler, problem.gamma, problem.actions, seed, **options
     )

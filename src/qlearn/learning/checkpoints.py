@@ -99,7 +99,8 @@ def for_file(sections: Sections) -> Sections:
 def _setting_from(name: str, stored: Any, given: Agent | None) -> Any:
     """A file holds no code, so functions come from the agent that is `given`."""
     if given is None and (stored == _CODE or (name == "features" and storing.holds_code(stored))):
-        raise QlearnError(f"That run's {name} used a function. Give its agent again to resume it.")
+        kind = "a function, dict or vector" if name == "target_policy" else "a function"
+        raise QlearnError(f"That run's {name} used {kind}. Give its agent again to resume it.")
     if stored == _CODE:
         if getattr(given, name) is None:
             raise QlearnError(f"That run's agent had a function as its {name}, unlike {given!r}.")
@@ -178,7 +179,7 @@ def resume(
         if not isinstance(problem.rules, MDP):  # a model's are the problem's own array
             index.legal[: len(legal)] &= legal
         vetting.vet_counted_model(arrays, *index.legal.shape)
-        options = {"scouting": "scouting" in arrays, "takes_turns": problem.takes_turns}
+        options = {"scouting": "scouting" in arrays, "problem": problem}
         workspace = workspace_for(
             agent, keeping, sampler, problem.gamma, problem.actions, seed, arrays=arrays, **options
         )
@@ -212,8 +213,9 @@ def _require_same(
             )
     if facts["code"] != code_digest(problem, facts["agent"]):
         raise QlearnError(
-            "That run's features, after, symmetry, target or explore function has changed since, "
-            "or a value that it uses. To carry values over, give the policy as the initial values."
+            "That run's features, after, symmetry, target, target_policy or explore function has "
+            "changed since, or a value that it uses. To carry values over, give the policy as the "
+            "initial values."
         )
 
 

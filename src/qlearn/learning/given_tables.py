@@ -1,5 +1,6 @@
 """The tables that an agent's settings may hold: checked, and fitted to a problem."""
 
+import functools
 import numbers
 import warnings
 from collections.abc import Mapping
@@ -16,12 +17,15 @@ from qlearn.policies.weighted import WeightedValues
 from qlearn.policies.weights import NamedWeights
 from qlearn.problems.given_policies import (
     GivenPolicy,
+    Rule,
     Unread,
     as_rule,
     numeric_table,
     require_policy,
 )
-from qlearn.problems.labels import MISSING, Labels
+from qlearn.problems.labels import MISSING, Label, Labels
+from qlearn.problems.mdp import MDP
+from qlearn.problems.problem import Problem
 from qlearn.problems.state_index import StateIndex
 
 
@@ -88,16 +92,25 @@ def checked_policy(name: str, given: Any) -> GivenPolicy:
     return Unread(policy) if numeric_table(policy) is None else frozen(name, policy)
 
 
-def target_probabilities(policy: GivenPolicy, index: StateIndex, actions: Labels) -> Floats:
+def is_function(policy: Any) -> bool:
+    return callable(policy) and not isinstance(policy, Policy | Unread)
+
+
+def target_probabilities(
+    policy: GivenPolicy, index: StateIndex, actions: Labels, problem: Problem | None
+) -> Floats:
     if index.grows:
         raise QlearnError("target_policy needs a problem that lists its states.")
-    states, everywhere = index.labels(), np.ones(len(index), bool)
+    states, model = index.labels(), problem and problem.rules
     rule = as_rule(policy, "target_policy", states, actions)
-    own = tabulate(rule, "target_policy", states, actions, index.legal, everywhere)
-    # A rule may leave out the states where episodes end, and those are not known here.
+    if problem is not None and is_function(policy):
+        rule = functools.partial(_as_given_to, rule, problem)
+    live = ~model.terminal if isinstance(model, MDP) else np.ones(len(index), bool)
+    own = tabulate(rule, "target_policy", states, actions, index.legal, live)
+    # A rule may leave out the states where episodes end, and only a model tells which those are.
     for failure in own.failures.values():
         omitted = isinstance(failure, LookupError | UnknownStateError)
-        if not omitted or own.unknown.all():
+        if not omitted or own.unknown[live].all():
             raise failure
     if own.failures:
         message = (
@@ -107,6 +120,10 @@ def target_probabilities(policy: GivenPolicy, index: StateIndex, actions: Labels
         )
         warnings.warn(message, QlearnWarning, stacklevel=2)
     return own.probabilities(len(actions))
+
+
+def _as_given_to(rule: Rule, problem: Problem, state: Label) -> Any:
+    return rule(problem.as_given(state))
 
 
 def require_legal(probabilities: Floats, index: StateIndex, actions: Labels) -> None:

@@ -81,7 +81,7 @@ class Learner:
             self.gamma,
             self.actions,
             seed,
-            takes_turns=bool(self.problem and self.problem.takes_turns),
+            problem=self.problem,
         )
         self._growth = milestones_for(self._workspace)
         self._until_milestone = self._growth.next_step()

@@ -29,7 +29,6 @@ from qlearn.views import text
 if TYPE_CHECKING:
     from qlearn.planning.evaluation import Evaluation
 
-_FEWEST_EVALUATED_STEPS = 10_000
 _STOPS = {
     trainer.BUDGET: "the budget was used up",
     trainer.SETTLED: "it stopped by itself",
@@ -64,7 +63,7 @@ class Run(RunPlots):
         """Keep later edits to the user's code and data from the figures not yet worked out."""
         uses_code = self._keeping is not None and self._keeping.has_code
         parts = self.problem, self.agent, self._keeping if uses_code else None
-        copy = frozen(parts, self.problem, self.agent.initial, self.agent.fixed_policy)
+        copy = frozen(parts, self.problem, *self.agent.tables)
         self._problem, self._agent, keeping = copy.value
         self._keeping = keeping or self._keeping
         if not copy.is_frozen and self.stopped != trainer.INTERRUPTED:
@@ -118,14 +117,8 @@ class Run(RunPlots):
     @functools.cached_property
     def evaluation(self) -> "Evaluation":
         """The greedy policy's value: exact with a model, else from fresh episodes."""
-        from qlearn.planning.evaluating import evaluate, sample
-        from qlearn.planning.sampled import DEFAULT_STEPS, Plan
+        from qlearn.planning.evaluating import evaluate
 
-        if (
-            self._problem.costly_steps and not self._problem.takes_turns
-        ):  # the report should not cost far more than the learning
-            steps = min(max(self.steps, _FEWEST_EVALUATED_STEPS), DEFAULT_STEPS)
-            return sample(self._problem, self.policy, None, Plan(0.0, None, None, self.seed, steps))
         return evaluate(self._problem, self.policy, seed=self.seed)
 
     @property

@@ -28,6 +28,7 @@ from qlearn.learning.memory_parts import memory_part
 from qlearn.policies.policy import Policy
 from qlearn.policies.shared_values import SharedValues
 from qlearn.problems.labels import Labels
+from qlearn.problems.problem import Problem
 from qlearn.problems.state_index import StateIndex
 
 NEVER = 2**62
@@ -51,14 +52,14 @@ class Workspace:
         seed: int,
         *,
         scouting: bool = False,
-        takes_turns: bool = False,
+        problem: Problem | None = None,
         arrays: dict[str, NDArray[Any]] | None = None,
     ) -> None:
         self.agent, self.gamma, self.index, self.actions = agent, gamma, index, actions
-        self._scouting, self.takes_turns = scouting, takes_turns
+        self._scouting, self.takes_turns = scouting, bool(problem and problem.takes_turns)
         self._target_policy = None
         if (policy := agent.fixed_policy) is not None:
-            self._target_policy = given_tables.target_probabilities(policy, index, actions)
+            self._target_policy = given_tables.target_probabilities(policy, index, actions, problem)
             given_tables.require_legal(self._target_policy, index, actions)
         self.arrays = self._first_arrays(seed) if arrays is None else arrays
         self._failure: BaseException | None = None

@@ -22,6 +22,7 @@ from qlearn.problems.given_policies import GivenPolicy
 from qlearn.problems.labels import Label, flattened, part_names, plain
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.problems.state_index import StateIndex
+from qlearn.usercode.restarts import restartable
 from qlearn.views.progress import ProgressBar
 
 MAX_CELLS = 50_000_000
@@ -29,6 +30,7 @@ _LONGEST_EPISODE = 1_000_000
 _OWN_COLUMNS = "episode", "action", "reward", "terminated", "truncated", "time", "done"
 
 
+@restartable
 def record(
     problem: Problem,
     policy: GivenPolicy | None = None,

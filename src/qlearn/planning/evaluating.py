@@ -15,6 +15,7 @@ from qlearn.problems.given_policies import GivenPolicy
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem, require_problem
 from qlearn.problems.turns import TurnBased
+from qlearn.usercode.restarts import restartable
 
 MAX_EPISODES = 50_000_000
 
@@ -56,6 +57,7 @@ def evaluate(
     return sample(problem, own, rival, Plan(epsilon, horizon, episodes, seed))
 
 
+@restartable
 def sample(problem: Problem, policy: Decider, baseline: Decider | None, plan: Plan) -> Evaluation:
     for decider in (policy, baseline):
         backing = decider.backing if isinstance(decider, Policy) else None

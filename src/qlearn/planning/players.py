@@ -7,7 +7,6 @@ import numpy as np
 from qlearn.engine import rollouts
 from qlearn.engine.actors import LinearActor, RemoteActor
 from qlearn.engine.arrays import Bools, Floats, Ints, Records
-from qlearn.engine.episodes import FAILED
 from qlearn.engine.outlook import NO_ACTION
 from qlearn.engine.randomness import AGENT, stream
 from qlearn.engine.table import blank_rows
@@ -18,15 +17,17 @@ from qlearn.planning.deciders import Decider
 from qlearn.policies.policy import Policy
 from qlearn.policies.weighted import WeightedValues
 from qlearn.problems.given_policies import drawn
+from qlearn.problems.labels import flattened
 from qlearn.problems.problem import Problem
 from qlearn.problems.samplers import Sampler, UnlistedSampler
+from qlearn.usercode.restarts import RestartInPython
 
 CHUNK = 2**12
 
 
 def blank_episodes(count: int) -> Records:
     records = np.zeros(count, rollouts.EPISODE)
-    records["state"], records["action"], records["weight"] = FAILED, NO_ACTION, 1.0
+    records["state"], records["weight"] = rollouts.NOT_BEGUN, 1.0
     records["least_reward"], records["greatest_reward"] = np.inf, -np.inf
     return records
 
@@ -65,15 +66,13 @@ class Player:
         """Go on from episode `index` for up to CHUNK steps. Returns the episode reached."""
         sampler = self.sampler
         if sampler.compiled and (actor := self.compiled_actor()) is not None:
-            index, steps, intact = rollouts.roll_out_compiled(
+            index, left, intact = rollouts.roll_out_compiled(
                 *self.cast(sampler.world, actor), course, records, index, steps
             )
-            if intact:
-                return index
-            state = int(records[index]["state"])
-            sampler.recover(None if state == FAILED else state)
+            sampler.note_compiled(steps - left, intact)
+            return index
         with np.errstate(over="ignore"):  # the engine's generator wraps around
-            world, actor = self.cast(sampler.in_python(None), self.python_actor())
+            world, actor = self.cast(sampler.in_python(), self.python_actor())
             return rollouts.roll_out(world, actor, course, records, index, steps)[0]
 
 
@@ -106,12 +105,26 @@ class LabelPlayer(_AskingPlayer):
         self._repeats = isinstance(decider, Policy) and not decider.stochastic
         self._choices = self._table_choices()
         self._known: dict[int, int] = {}
-        self._admitted = len(self.sampler.index)
+        self._admitted = self._looked_up = len(self.sampler.index)
 
     @property
     def crowded(self) -> bool:
         index = self.sampler.index
         return index.grows and len(index) > (self._admitted + index.max_states) // 2
+
+    def play(self, course: rollouts.Course, records: Records, index: int, steps: int) -> int:
+        index = super().play(course, records, index, steps)
+        if isinstance(self._decider, Policy) and self._choices is not None:
+            self._require_new_states_unknown(self._decider)
+        return index
+
+    def _require_new_states_unknown(self, policy: Policy) -> None:
+        """The compiled loop matches states exactly, where `act` passes over rounding."""
+        index = self.sampler.index
+        new, self._looked_up = range(self._looked_up, len(index)), len(index)
+        has_floats = bool(new) and float in map(type, flattened(index.label(new[0])))
+        if has_floats and any(policy.table.knows(index.label(row)) for row in new):
+            raise RestartInPython
 
     def compiled_actor(self) -> rollouts.TableActor | None:
         if self._choices is None:

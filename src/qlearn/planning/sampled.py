@@ -8,15 +8,18 @@ import numpy as np
 
 from qlearn.engine import rollouts
 from qlearn.engine.arrays import Floats, Records
-from qlearn.engine.episodes import FAILED
 from qlearn.engine.randomness import EVALUATION, stream
+from qlearn.engine.rollouts import NOT_BEGUN
 from qlearn.engine.threads import interruptibly
 from qlearn.errors import DivergenceError
-from qlearn.planning.deciders import Decider
+from qlearn.planning.deciders import Decider, as_decider
 from qlearn.planning.players import CHUNK, blank_episodes, player_for
+from qlearn.policies.policy import Policy
+from qlearn.problems.freezing import frozen
 from qlearn.problems.generators import DrawDetector
 from qlearn.problems.labels import Label, plain
 from qlearn.problems.problem import Problem
+from qlearn.usercode.restarts import restartable
 
 LONG_RUN = 100_000
 """Steps after which an episode is taken not to end, unless others have ended."""
@@ -185,14 +188,22 @@ class Sample:
                 return np.array(rewards)
         return None
 
+    def finish(self) -> None:
+        """A result holds no table of states or compiled code, and sees no later edits."""
+        del self.player
+        shared = [self._decider] if isinstance(self._decider, Policy) else []
+        self._replayed = frozen((self.problem, self._decider), self.problem, *shared).value
+
+    @restartable
     def endings(self) -> list[Ending]:
         """Found by playing the same episodes again, one at a time."""
-        player = player_for(self.problem, self._decider, self.plan.seed)
+        problem, decider = self._replayed
+        player = player_for(problem, as_decider(decider, "policy", problem), self.plan.seed)
         records, found = blank_episodes(len(self)), []
         course = self._course(False)._replace(rng=stream(self.plan.seed, EVALUATION))
         for index, length in enumerate(self.records["length"].tolist()):
             for last in (length - 1, length):
-                while records[index]["length"] < last or records[index]["state"] == FAILED:
+                while records[index]["length"] < last or records[index]["state"] == NOT_BEGUN:
                     steps = min(CHUNK, last - int(records[index]["length"]))
                     player.play(course, records[: index + 1], index, steps)
                 if last < length:

@@ -28,7 +28,7 @@ _FEWEST_LONG_RUNS, _LONG_RUNS, _LONG_RUNS_SHARE = 3, 8, 1 / 3
 
 
 def budget_of(sample: Sample) -> int:
-    """In steps. It falls if compiled code hands over to Python."""
+    """In steps."""
     if sample.plan.steps is not None:
         return sample.plan.steps
     player, work, own_code = sample.player, 0, False
@@ -91,7 +91,7 @@ class Sampling:
                 self._extend(self.own, self._next_size())
                 self._pair()
         for sample in self._samples:
-            del sample.player  # a result should not hold its table of states, or compiled code
+            sample.finish()
 
     def _extend(self, sample: Sample, count: int) -> None:
         plan = self._plan

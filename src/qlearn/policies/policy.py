@@ -60,10 +60,10 @@ class Policy:
         if isinstance(weights, NamedWeights):  # they belong to their own features' ranges
             start = WeightedValues(weights.basis, np.array(weights))
             same = start.basis_on(problem, features and require_features(features), afterstates)
-            return cls(WeightedValues(same, start.weights_for(same)))
+            return cls(WeightedValues(same.frozen(), start.weights_for(same)))
         if (basis := basis_for(require_problem(problem), features, afterstates)) is None:
             raise QlearnError(f"{problem.name} has no features of its own, so give some.")
-        return cls(WeightedValues(basis, weights_from(weights, basis)))
+        return cls(WeightedValues(basis.frozen(), weights_from(weights, basis)))
 
     @property
     def actions(self) -> Labels:

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from qlearn.engine.randomness import Stream
-from qlearn.problems.digests import _names_in
+from qlearn.problems.global_draws import global_states
+from qlearn.usercode.modules import names_in
 
 _MOST_OBJECTS, _MOST_ITEMS = 5000, 200
 _INERT = type(None), int, float, str, bytes, range, np.generic, np.ndarray
@@ -56,8 +57,7 @@ class DrawDetector:
 
 def _states_of(generators: Iterable[Any]) -> list[Any]:
     states = map(_state_of, generators)
-    shared = random.getstate(), pickle.dumps(np.random.get_state(legacy=False))  # noqa: NPY002
-    return [*shared, *(x for x in states if x is not None)]
+    return [global_states(), *(x for x in states if x is not None)]
 
 
 def _state_of(generator: Any) -> Any:
@@ -114,7 +114,7 @@ def _used_by(function: types.FunctionType) -> Iterator[Any]:
     if _is_ours(function) and function.__closure__ is None:
         return
     used = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
-    names = sorted(_names_in(function.__code__))
+    names = sorted(names_in(function.__code__))
     used += [function.__globals__.get(name) for name in names]
     yield from (*used, function.__defaults__, function.__kwdefaults__, vars(function))
     for module in (x for x in used if isinstance(x, types.ModuleType)):

@@ -17,7 +17,7 @@ _WATCHED_CALLS = 200
 """Reading the two generators takes longer than many a step, so only the first calls are watched."""
 
 
-def _global_states() -> dict[str, Any]:
+def global_states() -> dict[str, Any]:
     state: Any = np.random.get_state(legacy=False)  # noqa: NPY002
     words = [np.asarray(x).tolist() for x in state.pop("state").values()]
     return {"random": random.getstate(), "np.random": (words, state)}
@@ -32,9 +32,9 @@ class DrawWatch:
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         if self._calls_left <= 0:
             return function(*arguments)
-        before, result = _global_states(), function(*arguments)
+        before, result = global_states(), function(*arguments)
         self._calls_left -= 1
-        for module in [name for name, now in _global_states().items() if now != before[name]][:1]:
+        for module in [name for name, now in global_states().items() if now != before[name]][:1]:
             self._sightings += 1
             if self._sightings > 1 or threading.active_count() == 1:  # once may be another thread
                 self._calls_left = 0

@@ -34,17 +34,12 @@ def _play(
     totals = _Totals(np.zeros(len(weights)), *np.zeros((2, arena.longest)))
     trail, sampler = np.zeros(arena.longest, gradients.TRAIL), player.sampler
     for seed in seeds.tolist():
-        length = FAILED
+        player.take_up(weights, seed)
         if sampler.compiled:
-            player.take_up(weights, seed)
             length = gradients.leave_trail_compiled(sampler.world, player.actor, seed, trail)
-            if length == FAILED:
-                sampler.recover(None)
-        if length == FAILED:
-            player.take_up(weights, seed)
-            length = gradients.leave_trail(
-                sampler.in_python(None), player.python_actor(), seed, trail
-            )
+            sampler.note_compiled(length, length != FAILED)
+        else:
+            length = gradients.leave_trail(sampler.in_python(), player.python_actor(), seed, trail)
         gradients.add_gradient(player.actor, trail[:length], arena.gamma, baseline, *totals[:2])
         totals.episodes[:length] += 1
     return totals

@@ -1,5 +1,6 @@
 """The result of `search`."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from qlearn.engine.arrays import Floats
 from qlearn.files.atomic import PathLike
+from qlearn.planning.deciders import as_decider
 from qlearn.planning.evaluating import evaluate, sample
 from qlearn.planning.evaluation import Evaluation
 from qlearn.planning.sampled import Plan
 from qlearn.policies.policy import Policy
+from qlearn.problems.freezing import frozen
 from qlearn.problems.mdp import MDP
 from qlearn.problems.problem import Problem
 from qlearn.searching.methods import Method
@@ -48,13 +51,18 @@ class Search:
         self.problem, self.method, self.policy = problem, method, policy
         self.curve, self.curve_steps = curves[:, 0], curves[:, 1].astype(int)
         self.rounds, self.steps, self.seed, self.stopped = len(curves), steps, seed, stopped
+        copy = frozen(problem, problem)
+        self._problem = copy.value
+        if not copy.is_frozen and stopped != "interrupted":
+            with contextlib.suppress(Exception):  # it is raised again when a figure is read
+                _ = self.evaluation
 
     @functools.cached_property
     def evaluation(self) -> Evaluation:
-        if isinstance(self.problem, MDP):
-            return evaluate(self.problem, self.policy)
+        if isinstance(problem := self._problem, MDP):
+            return evaluate(problem, self.policy)
         plan = Plan(0.0, None, None, self.seed, fewest_episodes=_FINAL_EPISODES)
-        return sample(self.problem, self.policy, None, plan)
+        return sample(problem, as_decider(self.policy, "policy", problem), None, plan)
 
     @property
     def value(self) -> float:

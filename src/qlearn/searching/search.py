@@ -21,6 +21,7 @@ from qlearn.searching.arena import Arena
 from qlearn.searching.methods import CrossEntropy, HillClimbing, Method, best_of
 from qlearn.searching.reinforce import Reinforce
 from qlearn.searching.result import Search
+from qlearn.usercode.restarts import restartable
 from qlearn.views.progress import ProgressBar
 
 METHODS = {"cross-entropy": CrossEntropy, "hill-climbing": HillClimbing, "reinforce": Reinforce}
@@ -30,6 +31,7 @@ _COMPILED_STEPS, _PYTHON_STEPS = 100_000_000, 3_000_000
 _FINALISTS, _FINAL_EPISODES = 8, 1000
 
 
+@restartable
 def search(
     problem: Problem,
     features: FeatureSet | None = None,
@@ -85,7 +87,7 @@ def search(
         stopped, weights = "interrupted", weights if method.stochastic else leaders[0][1]
         message = f"Stopped early, after {len(curves):,} rounds: it was interrupted."
         warnings.warn(message, QlearnWarning, stacklevel=2)
-    policy = Policy(WeightedValues(basis, weights.astype(basis.dtype), stochastic))
+    policy = Policy(WeightedValues(basis.frozen(), weights.astype(basis.dtype), stochastic))
     return Search(problem, method, policy, np.reshape(curves, (-1, 2)), arena.steps, seed, stopped)
 
 

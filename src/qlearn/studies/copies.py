@@ -14,8 +14,10 @@ def own_copies(problem: Any, *agents: Agent | Lineup) -> tuple[Any, ...]:
     and so only ever has one worker."""
     seated = (x.players if isinstance(x, Lineup) else [x] for x in agents)
     learners = [x for players in seated for x in players if isinstance(x, Agent)]
-    has_code = any(x.target or x.explore or x.symmetry or x.features for x in learners)
-    tables = [table for x in learners for table in (x.initial, x.fixed_policy)]
+    has_code = any(
+        x.target or x.explore or x.symmetry or x.features or x.target_function for x in learners
+    )
+    tables = [table for x in learners for table in x.tables]
     if isinstance(problem, Game):
         copies = frozen(agents, None, *tables).value if has_code else agents
         return problem, *copies

@@ -88,9 +88,8 @@ def _ready_for_any_run(plan: Plan, agent: Agent) -> tuple[Life, Any]:
         most = min(len(problem.transitions.next_states), plan.steps or NEVER)
         spare = 2 + len(workspace.arrays.get("batch", ()))
         workspace.array("outcomes", most + spare, counted_model.OUTCOME)
-        workspace = Workspace(
-            agent, workspace.gamma, workspace.index, problem.actions, 0, arrays=workspace.arrays
-        )
+        common = agent, workspace.gamma, workspace.index, problem.actions, 0
+        workspace = Workspace(*common, problem=problem, arrays=workspace.arrays)
     workspace.position["last_episode"] = plan.episodes or NEVER
     life = meet_every_state(workspace.life)
 

@@ -173,6 +173,15 @@ def _floor_divide(a: Any, b: Any) -> bool:
     return _arithmetic(a, b) and not (has_floats and (_is_array(a) or _is_array(b)))
 
 
+def _power(a: Any, b: Any) -> bool:
+    """NumPy squares an array of bools as 8-bit integers."""
+    return _arithmetic(a, b) and not (_is_array(a) and a.dtype == types.boolean)
+
+
+def _round(x: Any, ndigits: Any = types.int64) -> bool:
+    return is_number(x) and _is_int(ndigits)
+
+
 def _shift(a: Any, b: Any) -> bool:
     return all(x in (types.int64, types.boolean) for x in (a, b))
 
@@ -323,10 +332,11 @@ ARITHMETIC: dict[Any, Rule] = {
     operator.add: _add,
     operator.mul: _multiply,
     operator.floordiv: _floor_divide,
+    operator.pow: _power,
     operator.lshift: _shift,
     operator.rshift: _shift,
     divmod: _each(is_number, is_number),
-    round: lambda x, ndigits=types.int64: is_number(x) and _is_int(ndigits),
+    round: _round,
 }
 ARITHMETIC |= {written: ARITHMETIC[plain] for written, plain in arithmetic.IN_PLACE.items()}
 
