@@ -1,6 +1,6 @@
 """Every benchmark in turn, and then one table of each target beside what was measured.
 
-Usage: python benchmarks/targets.py [SCRIPT ...]     (all of them take about 50 minutes)
+Usage: python benchmarks/targets.py [SCRIPT ...]     (all of them take about 90 minutes)
 """
 
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 from timing import VERDICTS, print_header, print_row
 
 SCRIPTS = [
-    *("learning", "startup", "defaults", "solving", "logs", "intervals"),
+    *("learning", "startup", "defaults", "solving", "logs", "intervals", "sampled_intervals"),
     *("features", "games", "studies", "explaining", "research"),
 ]
 
