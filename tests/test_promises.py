@@ -1,7 +1,6 @@
 """Promises that hold for every verb, checked where no one part's tests would see them broken."""
 
 import _thread
-import itertools
 import pickle
 import random
 import signal
@@ -139,14 +138,16 @@ def test_a_long_replay_gives_ctrl_c_its_turn(monkeypatch):
 
 
 def test_ctrl_c_returns_a_studys_finished_runs(tmp_path):
-    calls = itertools.count()
+    draws = ql.Simulator(lambda rng: 0, lambda s, a, rng: (0, rng.random(), True), 1, compile=False)
+    third = ql.train(draws, PLAIN, episodes=1, seed=2).returns[0]
 
     def step(state, action, rng):
-        if (call := next(calls)) == 2:  # the third run's episode never ends
+        if rng.random() == third:  # the third run's episode never ends
             while len(list(tmp_path.glob("*-*.npz"))) < 2:
                 time.sleep(0.01)
             _thread.interrupt_main()
-        return 0, 1.0, call < 2
+            return 1, 1.0, False
+        return state, 1.0, state == 0
 
     problem = ql.Simulator(lambda rng: 0, step, 1, gamma=0.5, compile=False)
     with pytest.warns(ql.QlearnWarning, match="interrupted"):

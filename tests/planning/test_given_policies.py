@@ -238,3 +238,22 @@ def test_an_export_holds_a_stochastic_policys_probabilities(load, softmax_policy
 def test_exported_weights_say_that_they_are_for_a_softmax(load, tmp_path):
     ql.search(load("cart-pole"), method="reinforce", rounds=1).save(tmp_path / "policy.csv")
     assert pl.read_csv(tmp_path / "policy.csv").columns == ["feature", "softmax_weight"]
+
+
+def test_a_target_need_not_cover_a_models_terminal_states(load):
+    lake = load("FrozenLake-v1")
+    target = dict.fromkeys(np.flatnonzero(~lake.terminal).tolist(), 1)
+    whole = ql.train(lake, ql.ExpectedSarsa(target_policy=[1] * 16), steps=5000)
+    np.testing.assert_array_equal(
+        ql.train(lake, ql.ExpectedSarsa(target_policy=target), steps=5000).q, whole.q
+    )
+
+
+def test_a_run_does_not_resume_with_an_edited_target(cliff, tmp_path):
+    moves = ["up"]
+    agent = ql.ExpectedSarsa(target_policy=lambda state: moves[0])
+    run = ql.train(cliff, agent, steps=100)
+    moves[0] = "down"
+    run.save(tmp_path / "run.npz")
+    with pytest.raises(ql.QlearnError, match="target_policy or explore function has changed"):
+        ql.train(cliff, agent, resume=tmp_path / "run.npz", steps=200)

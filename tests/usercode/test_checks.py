@@ -11,6 +11,7 @@ import pytest
 import qlearn as ql
 
 AGENT = ql.QLearning(alpha=0.5, epsilon=0.3)
+CONSTANT = ql.Features(lambda state, action: (1.0 - action, 1.0 * action), 2)
 
 
 def zero(rng):
@@ -167,3 +168,34 @@ ql.train(problem, ql.QLearning(), steps=400)
     ran = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
     assert ran.stdout == b"1.0\n"
     assert b"IndexError: index 300" in ran.stderr
+
+
+def late_overflow(state, action, rng):
+    return state + 1, float(2 ** (state + 1) > 2**62) * (action + 1), state == 299
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda p: ql.record(p, episodes=2)["reward"].to_list(),
+        lambda p: ql.evaluate(p, ql.Policy.from_weights(p, [0, 1], CONSTANT), episodes=2).value,
+        lambda p: ql.search(p, CONSTANT, rounds=1).curve.tolist(),
+        lambda p: ql.search(p, CONSTANT, method=ql.Reinforce(episodes=2), rounds=1).curve.tolist(),
+    ],
+)
+def test_other_verbs_start_again_in_python(call):
+    expected = call(ql.Simulator(zero, late_overflow, 2, gamma=1, compile=False))
+    with pytest.warns(ql.QlearnWarning, match=r"2 \*\* \(state \+ 1\)"):
+        assert call(ql.Simulator(zero, late_overflow, 2, gamma=1)) == expected
+
+
+def test_evaluation_passes_over_rounding_as_act_does():
+    def tenths(state, action, rng):
+        return state + 0.1, action, state > 0.45
+
+    def exact_tenths(state, action, rng):
+        return (int(state * 10 + 0.5) + 1) / 10, action, state > 0.45
+
+    learned, other = (ql.Simulator(lambda rng: 0.0, x, 2, gamma=1) for x in (tenths, exact_tenths))
+    policy = ql.train(learned, AGENT, episodes=200).policy
+    assert ql.evaluate(other, policy).value == 6
