@@ -138,7 +138,7 @@ def test_a_long_replay_gives_ctrl_c_its_turn(monkeypatch):
 
 
 def test_ctrl_c_returns_a_studys_finished_runs(tmp_path):
-    draws = ql.Simulator(lambda rng: 0, lambda s, a, rng: (0, rng.random(), True), 1, compile=False)
+    draws = ql.Simulator(lambda rng: 0, lambda s, a, rng: (0, rng.random(), True), 1, gamma=1)
     third = ql.train(draws, PLAIN, episodes=1, seed=2).returns[0]
 
     def step(state, action, rng):
@@ -157,8 +157,8 @@ def test_ctrl_c_returns_a_studys_finished_runs(tmp_path):
 
 def test_a_learners_values_that_overflow_stop_it():
     learner = ql.Learner(1, PLAIN, gamma=1)
-    learner.observe("s", 0, 1e308, "s", False)
-    with pytest.raises(ql.DivergenceError):
+    learner.observe("s", 0, 1.0, "s", False)
+    with pytest.raises(ql.DivergenceError, match="a reward of size 1e"):
         learner.observe("s", 0, 1e308, "s", False)
 
 

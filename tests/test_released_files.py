@@ -36,7 +36,18 @@ def test_a_run_goes_on_as_if_unbroken(name):
     np.testing.assert_allclose(released.learned(run), EXPECTED[f"run-{name}"], atol=1e-9)
 
 
-@pytest.mark.parametrize("name", released.UNBUDGETED_RUNS)
+@pytest.mark.parametrize("name", ["named", "named-features"])
+def test_a_run_whose_method_has_changed_says_so_and_keeps_its_policy(name):
+    problem, path = released.UNBUDGETED_RUNS[name][0](), FOLDER / f"run-{name}.npz"
+    saved = ql.Policy.load(path, problem=problem)
+    numbers = saved.table.q.ravel() if name == "named" else np.array(saved.weights)
+    np.testing.assert_allclose(numbers, EXPECTED[f"run-{name}"], atol=1e-9)
+    steps = int(EXPECTED[f"steps-{name}"]) + 500
+    with pytest.warns(ql.QlearnWarning, match="method has changed.*plain Sarsa"):
+        assert ql.train(problem, resume=path, steps=steps).steps == steps
+
+
+@pytest.mark.parametrize("name", [x for x in released.UNBUDGETED_RUNS if "default" in x])
 def test_a_run_that_stopped_by_itself_opens_and_goes_on(name):
     problem, path = released.UNBUDGETED_RUNS[name][0](), FOLDER / f"run-{name}.npz"
     run = ql.train(problem, resume=path)

@@ -91,6 +91,7 @@ def fuzz_saved(result, path, use):
     return refusals(attempt, 80)
 
 
+@pytest.mark.filterwarnings("ignore:This run's method has changed")
 @pytest.mark.parametrize("replay", [0, ql.Dyna(2), ql.PrioritisedSweeping(2)], ids=repr)
 def test_runs(load, tmp_path, replay):
     problem, path = load("grid-4x3"), tmp_path / "run.npz"

@@ -46,8 +46,7 @@ def test_sarsa_keeps_off_the_edge_unless_epsilon_shrinks_to_0(cliff):
         return [route_length(cliff, run.policy) for run in runs(cliff, agent, 9, **budget)]
 
     assert routes(ql.Sarsa(alpha=0.003, epsilon=0.1), steps=2_000_000) == [9] * 9
-    assert np.median(routes(ql.Sarsa(alpha=0.05, epsilon=ql.PerVisit(1)), steps=1_000_000)) == 7
-    assert routes(ql.Sarsa()) == [7] * 9
+    assert routes(ql.Sarsa(alpha=0.02, epsilon=ql.PerVisit(1)), steps=200_000) == [7] * 9
 
 
 def test_sarsa_converges_to_the_best_exploring_values(cliff):

@@ -207,6 +207,7 @@ OWN = np.random.default_rng(0)
     ],
     ids=["rng", "global", "its own", "unseeded"],
 )
+@pytest.mark.filterwarnings("ignore:This problem draws from random")
 def test_a_random_problem_never_gets_an_interval_of_no_width(draw):
     problem = sim(lambda s, a, rng: (0, -1e7 if draw(rng) < 1e-12 else 2.0 + a, True))
     result = ql.evaluate(problem, [1], baseline=[0], episodes=300)

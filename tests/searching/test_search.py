@@ -50,10 +50,10 @@ def test_the_result_depends_on_neither_threads_nor_compiling(load, monkeypatch, 
 
 def test_the_final_score_is_not_the_luck_that_chose_it():
     noise = ql.Simulator(
-        lambda rng: 0, lambda s, a, rng: (0, rng.normal() * (a + 1), True), 5, gamma=1
+        lambda rng: 0, lambda s, a, rng: (0, 9 + rng.normal() * (a + 1), True), 5, gamma=1
     )
     found = [ql.search(noise, rounds=3, seed=seed) for seed in range(20)]
-    assert sum(x.interval[0] < 0 < x.interval[1] for x in found) >= 17
+    assert sum(x.interval[0] < 9 < x.interval[1] for x in found) >= 17
 
 
 def test_hill_climbing_improves_on_q_learning(load):

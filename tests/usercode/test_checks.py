@@ -171,7 +171,7 @@ ql.train(problem, ql.QLearning(), steps=400)
 
 
 def late_overflow(state, action, rng):
-    return state + 1, float(2 ** (state + 1) > 2**62) * (action + 1), state == 299
+    return state + 1, float(2 ** (state + 1) > 2**62) * (action + 1), state == 65
 
 
 @pytest.mark.parametrize(

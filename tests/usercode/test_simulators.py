@@ -203,13 +203,14 @@ TABLE, CALLS = {0: 1.0}, []
     [
         (lambda: TABLE[0], "TABLE, a dict"),
         (lambda: CALLS.append(1) or 1.0, "Numba cannot compile"),
-        (lambda: 1.0 + 0 * np.random.random(), "ignores the seed"),  # noqa: NPY002
+        (lambda: 1.0 + 0 * np.random.random(), "not from rng"),  # noqa: NPY002
     ],
 )
 def test_what_cannot_compile_runs_in_python_with_one_line(reward, reason):
     problem = ql.Simulator(zero, lambda s, a, rng: (0, reward(), True), 1, gamma=1)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", "This problem draws from np.random")
         assert ql.train(problem, AGENT, episodes=20).returns.sum() == 20
     assert [reason in str(w.message) and "\n" not in str(w.message) for w in caught] == [True]
 

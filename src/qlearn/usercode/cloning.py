@@ -153,7 +153,7 @@ class Cloner:
             isinstance(getattr(value, "__self__", value), _GENERATORS)
             or value is np.random.default_rng
         ):
-            raise NotCompilableError(f"it draws from {name}, which also ignores the seed: use rng")
+            raise NotCompilableError(f"it draws from {name}, not from rng")
         if type(value) in _CONSTANTS or isinstance(value, np.generic | np.dtype):
             self.fingerprint.append((type(value), repr(value)))
             return value
