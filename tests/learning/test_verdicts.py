@@ -40,6 +40,16 @@ def test_a_loss_at_one_in_a_thousand_is_avoided(form, seeds):
     assert min(run.visits[0, 1] for run in runs) > 7000  # which misses it one time in 1,000
 
 
+def test_a_named_agent_also_waits_for_rare_outcomes():
+    random = ql.Simulator(zero, rare_loss, 2, gamma=0.9, compile=False)
+    certain = ql.Simulator(zero, lambda s, a, rng: (0, a, False), 2, gamma=0.9, compile=False)
+    # With this seed, its latest values favour the gamble at step 100,000, unlike their average.
+    assert (run := ql.train(random, ql.QLearning(), seed=20)).steps > 100_000
+    assert run.policy.act(0) == 0
+    assert 10_000 < (run := ql.train(certain, ql.QLearning())).steps < 20_000
+    assert "an action that the policy takes" not in words(run)
+
+
 def test_the_report_says_how_rare_an_outcome_it_could_miss():
     def step(state, action, rng):
         return 0, (2 - 1e15 * (rng.random() < 1e-14)) if action else 1, False

@@ -43,8 +43,11 @@ def describe_rarity(tries: int) -> str:
     return f"an outcome rarer than 1 in {float(f'{tries // _RULE_OF_THREE:.2g}'):,.0f}"
 
 
-def describe_blind_spots(visits: Ints, choices: Ints, legal: Bools, steps: int) -> str:
-    """From the fewest tries in any state, apart from the states where it took the fewest steps."""
+def describe_blind_spots(
+    visits: Ints, choices: Ints, legal: Bools, steps: int, deterministic: bool
+) -> str:
+    """From the fewest tries in any state, apart from the states where it took the fewest steps.
+    `deterministic` is of the policy's own episodes."""
     totals = visits.sum(axis=1)
     order = np.argsort(totals, kind="stable")
     usual = order[np.cumsum(totals[order]) > _IGNORED_SHARE * totals.sum()]
@@ -53,13 +56,15 @@ def describe_blind_spots(visits: Ints, choices: Ints, legal: Bools, steps: int) 
         return "anything: it has tried nothing yet"
     chosen = choices[usual, None] == np.arange(visits.shape[1])
     fewest = int(visits[usual][chosen].min())
-    parts = [f"{describe_rarity(fewest)} of an action that the policy takes"]
+    taken = f"{describe_rarity(fewest)} of an action that the policy takes"
+    parts = [] if deterministic else [taken]
     if (others := visits[usual][legal[usual] & ~chosen]).size:
-        parts.append(f"{describe_rarity(int(others.min()))} of one that it passes over")
+        which = "an action that the policy" if deterministic else "one that it"
+        parts.append(f"{describe_rarity(int(others.min()))} of {which} passes over")
     # Good and Turing's estimate of the chance that the next state is new.
     if (once := np.count_nonzero(totals == 1)) > 0:
         parts.append(f"states never met, which about 1 step in {round(steps / once):,} still finds")
-    return "; ".join(parts)
+    return "; ".join(parts) or "nothing: there was no choice, and no chance"
 
 
 def contradicts(learned: float, interval: tuple[float, float], scale: float, solved: bool) -> bool:
@@ -67,5 +72,5 @@ def contradicts(learned: float, interval: tuple[float, float], scale: float, sol
     `solved` for, it may well be the lower: exploring costs, and estimates lag."""
     low, high = interval
     width = high - low if np.isfinite(high - low) else 0.0
-    margin = max(width, _CONTRADICTING_SHARE * max(abs(learned), scale))
+    margin = max(width / 2, _CONTRADICTING_SHARE * max(abs(learned), scale))
     return bool(learned > high + margin or (solved and learned < low - margin))

@@ -60,7 +60,7 @@ class Pilot:
         self._patience = COSTLY_STEPS if log.costly else CHEAP_STEPS
         agent, self._sampler = workspace.agent, sampler
         self.solves = isinstance(agent, CertaintyEquivalence)
-        self.judge = ModelJudge(workspace) if self.solves else AveragingJudge(workspace)
+        self.judge = ModelJudge(workspace) if self.solves else AveragingJudge(workspace, log.named)
         # Replayed updates take time too, unless a real step dwarfs them.
         self._work_per_step = 1 if log.costly or agent.memory is None else 1 + agent.memory.updates
         if log.turn_length == 0:
@@ -131,11 +131,14 @@ class Pilot:
 
     def _steps_to_confirm(self) -> int:
         workspace, log = self._workspace, self.log
-        if not (self.solves and log.costly):
+        if not log.costly:
             return 0
         log.calm_from = log.calm_from or workspace.steps
         if "confirming" in workspace.arrays:
             workspace.arrays["confirming"][0] = True
-        random = workspace.arrays["model_size"]["noisy"][0] or self._sampler.has_drawn()
+        if self.solves:
+            random = workspace.arrays["model_size"]["noisy"][0] or self._sampler.has_drawn()
+        else:
+            random = self._sampler.has_drawn() is not False
         needed = max(log.calm_from + _CONFIRMING_STEPS, _FEWEST_RANDOM_STEPS if random else 0)
         return needed - workspace.steps

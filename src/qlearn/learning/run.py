@@ -269,7 +269,10 @@ class Run(RunPlots):
         if not isinstance(self._problem.rules, MDP):
             table = self.policy.table
             seen = self._workspace.visits(), table.choices, table.q > -np.inf, self.steps
-            facts.append(("Could miss", claims.describe_blind_spots(*seen)))
+            deterministic = False
+            with contextlib.suppress(QlearnError):  # the report has said why there is no figure
+                deterministic = self.evaluation.deterministic
+            facts.append(("Could miss", claims.describe_blind_spots(*seen, deterministic)))
         if self.agent.needs_own_stopping:
             return facts
         theory = [f"a condition is missed: {fault}" for fault in self.missed_conditions]

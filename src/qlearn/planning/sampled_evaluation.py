@@ -37,7 +37,7 @@ class SampledEvaluation(Evaluation):
         self._own, self._value, self.episodes = own, value_of(own), len(own)
         self.value, self.interval = self._value.mean, self._value.interval
         self._gain = None if baseline is None else gain_of(own, baseline)
-        self._deterministic = own.deterministic and (baseline is None or baseline.deterministic)
+        self.deterministic = own.deterministic and (baseline is None or baseline.deterministic)
         if baseline is not None and self._gain is not None:
             self.baseline_value, self.gain = value_of(baseline).mean, self._gain.mean
             self.gain_interval = self._gain.interval
@@ -99,12 +99,12 @@ class SampledEvaluation(Evaluation):
         rate = f"{text.figure(self.reward_per_step)} a step in the long run"
         ending = f"no episode ended within {text.count(own.score_steps, 'step')}"
         if own.cycle is not None:
-            ending = f"the episode repeats itself every {text.count(len(own.cycle), 'step')}"
+            ending = f"the episode ends up in a cycle of {text.count(len(own.cycle), 'step')}"
         return f"{rate} ({self._doubt(self._rate, own.deterministic)}); {ending}"
 
     def describe_gain(self) -> str:
         assert self._gain is not None
-        doubt = self._doubt(self._gain, self._deterministic)
+        doubt = self._doubt(self._gain, self.deterministic)
         return f"{self._describe_lead(_stated(self._gain))} ({doubt})"
 
     def caveats(self) -> list[tuple[str, str]]:
@@ -180,8 +180,8 @@ class SampledEvaluation(Evaluation):
     def _describe_unseen(self) -> str:
         """By the rule of three: what n trials never showed has a chance below 3 / n."""
         own = self._own
-        if self._deterministic:
-            return "no outcome, however rare: nothing was left to chance"
+        if self.deterministic:
+            return "no outcome of this policy, however rare: nothing was left to chance"
         if own.deterministic:
             return "a rare outcome of the baseline could have been missed, but none of the policy"
         steps, episodes = (max(int(float(f"{n / 3:.2g}")), 1) for n in (own.steps, len(own)))
