@@ -160,3 +160,18 @@ def test_a_store_tells_an_edited_environment_apart(tmp_path):
         ql.sweep(ql.load(Slope()), AGENT, **options)
     with pytest.raises(ql.QlearnError, match="another problem"):
         ql.sweep(*edited_slope(), **options)
+
+
+def by_import(state, action, rng):
+    import os
+
+    return state + 1, -int(os.environ["QLEARN_TEST_COST"]), state == 4
+
+
+@pytest.mark.parametrize("step", [by_import, lambda s, a, r: (s + 1, -globals()["COST"], s == 4)])
+def test_values_that_are_looked_up_as_the_code_runs(step, edit, monkeypatch):
+    monkeypatch.setenv("QLEARN_TEST_COST", "1")
+    run = ql.train(five_steps(step, compile=False), AGENT, episodes=5)
+    monkeypatch.setenv("QLEARN_TEST_COST", "3")
+    edit(3)
+    assert run.value == -5

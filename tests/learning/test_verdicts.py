@@ -46,8 +46,7 @@ def test_a_named_agent_also_waits_for_rare_outcomes():
     # With this seed, its latest values favour the gamble at step 100,000, unlike their average.
     assert (run := ql.train(random, ql.QLearning(), seed=20)).steps > 100_000
     assert run.policy.act(0) == 0
-    assert 10_000 < (run := ql.train(certain, ql.QLearning())).steps < 20_000
-    assert "an action that the policy takes" not in words(run)
+    assert 10_000 < ql.train(certain, ql.QLearning()).steps < 20_000
 
 
 def test_the_report_says_how_rare_an_outcome_it_could_miss():
@@ -202,3 +201,24 @@ def test_advice_is_given_only_where_it_holds(cliff, load):
     assert missed(random_walk(1), ql.Sarsa(epsilon=0)) == ""
     assert "untried" in missed(load("Taxi-v4"), ql.QLearning(epsilon=0))
     assert missed(load("chain-walk"), ql.QLearning(epsilon=0, initial=100)).endswith("is 0)")
+
+
+class Insurance(Gamble):
+    def step(self, action):
+        return 0, -1e5 * (self.np_random.random() < 1e-12) if action else -2, False, False, {}
+
+
+def test_steps_that_draw_are_taken_as_random_and_a_random_start_is_not():
+    assert ql.train(ql.load(Insurance(), gamma=0.9)).steps >= 100_000
+    certain = ql.Simulator(
+        lambda rng: int(rng.integers(3)), lambda s, a, rng: (s, a, True), 2, gamma=1, compile=False
+    )
+    assert ql.train(certain).steps < 20_000
+
+
+def test_the_report_admits_what_a_time_limit_kept_from_it():
+    def step(state, action, rng):
+        return state + action, 50 if state >= 12 else 1 - action, False
+
+    run = ql.train(ql.Simulator(zero, step, 2, gamma=0.99, max_steps=10))
+    assert "2 pairs that it never tried (the value counts what lies past 10 steps" in words(run)

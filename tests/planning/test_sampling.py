@@ -4,6 +4,7 @@ import pickle
 import random
 
 import gymnasium
+import numba
 import numpy as np
 import pytest
 from hard_samples import CASES, RARE_MEAN, always, interval_of
@@ -176,14 +177,15 @@ def test_an_environments_own_cut_off_leaves_its_rest_in_the_interval():
     assert (result.value, *result.interval) == (1.5, 1.5, 2)
 
 
-def test_a_deterministic_problem_stops_at_once():
+def test_a_deterministic_problem_stops_early():
     def step(state, action, rng):
         return state + 1, 1.0, state == 4
 
     for problem in (sim(step, 1), sim(step, 1, compile=True), ql.load(Cycle(), gamma=1)):
         result = ql.evaluate(problem, lambda state: 0)
-        assert (result.interval, result.episodes) == ((5, 5), 2)
-        assert "nothing was left to chance" in words(result)
+        assert result.interval == (5, 5)
+        assert result.episodes < 20_000
+        assert "every episode alike" in words(result)
 
 
 def test_a_deterministic_cycle_has_its_true_figures():
@@ -265,3 +267,72 @@ def test_a_seed_gives_one_result_and_a_trial_the_same_episodes():
     assert repr(case.evaluate(problem, seed=3)) == repr(case.evaluate(problem, seed=3))
     trial = SampledValues(problem, always(1), Plan(0.0, 50, None, 3, 5000, False)).values
     assert case.evaluate(problem, seed=3, horizon=50, episodes=len(trial)).value == trial.mean()
+
+
+class Backtest(gymnasium.Env):
+    """Each episode takes the next row of a history, or draws from a generator of its own."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(1)
+
+    def __init__(self):
+        self.row = 0
+
+    def reset(self, *, seed=None, options=None):
+        self.row += 1
+        self.loses = self.row % 100 == 0
+        return 0, {}
+
+    def step(self, action):
+        return 0, -199.0 if self.loses else 1.0, True, False, {}
+
+
+class LocalGenerator(Backtest):
+    def reset(self, *, seed=None, options=None):
+        self.loses = np.random.default_rng(seed).random() < 1e-12
+        return 0, {}
+
+
+@pytest.mark.parametrize("episodes", [None, 1000])
+def test_episodes_that_begin_alike_do_not_make_a_problem_deterministic(episodes):
+    result = ql.evaluate(ql.load(Backtest()), [0], episodes=episodes)
+    assert result.interval[0] < -1 < result.interval[1] < 1
+
+
+def test_a_generator_that_is_made_and_dropped_is_noticed():
+    low, high = ql.evaluate(ql.load(LocalGenerator()), [0], episodes=50).interval
+    assert low < 1 < high
+
+
+def test_a_jitted_helper_may_draw():
+    coin = numba.njit(lambda: np.random.random() < 0.5)  # noqa: NPY002
+    problem = sim(lambda s, a, rng: (0, 1.0 * coin(), True))
+    assert ql.evaluate(problem, [0], episodes=2000).value == pytest.approx(0.5, abs=0.06)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_rate_that_keeps_falling_is_only_bounded(noise):
+    def age(state, action, rng):
+        return state + (rng.random() >= noise if noise else 1), -0.1 * state, False
+
+    result = ql.evaluate(sim(age, gamma=0.9), lambda state: 0)
+    assert result.reward_per_step_interval[0] == -math.inf
+    assert "still falling" in words(result)
+
+
+def test_the_rate_allows_for_starts_that_differ_for_good():
+    def regimes(state, action, rng):
+        return state, -20.0 if state else 1.0, False
+
+    problem = ql.Simulator(
+        lambda rng: int(rng.random() < 0.1), regimes, 1, gamma=0.9, compile=False
+    )
+    found = [ql.evaluate(problem, [0, 0], seed=n).reward_per_step_interval for n in range(4)]
+    assert all(low < -1.1 < high for low, high in found)
+
+
+@pytest.mark.parametrize(("growth", "bounded"), [(1.001, False), (1.009, True)])
+def test_rewards_that_keep_pace_with_the_discount(growth, bounded):
+    problem = sim(lambda s, a, rng: (s + 1, growth**s, False), gamma=0.99, max_steps=100)
+    low, high = ql.evaluate(problem, lambda state: 0).interval
+    assert low <= 1 / (1 - 0.99 * growth) <= high
+    assert (high == math.inf) == bounded

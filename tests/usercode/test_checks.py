@@ -199,3 +199,24 @@ def test_evaluation_passes_over_rounding_as_act_does():
     learned, other = (ql.Simulator(lambda rng: 0.0, x, 2, gamma=1) for x in (tenths, exact_tenths))
     policy = ql.train(learned, AGENT, episodes=200).policy
     assert ql.evaluate(other, policy).value == 6
+
+
+def test_an_unknown_keyword_is_refused_by_its_line():
+    def step(state, action, rng):
+        return 0, rng.integers(1, 6, endpoint=True), True
+
+    with pytest.warns(ql.QlearnWarning, match=r"endpoint=True.*test_checks.py, line"):
+        ql.train(ql.Simulator(zero, step, 1, gamma=1), AGENT, steps=10)
+
+
+@pytest.mark.filterwarnings("ignore:Simulator runs in Python")
+@pytest.mark.parametrize("compile", [True, False])
+def test_a_reward_in_place_of_terminated_is_refused(compile):
+    problem = ql.Simulator(zero, lambda s, a, rng: (s, False, 1.5), 1, gamma=1, compile=compile)
+    with pytest.raises(ql.QlearnError, match=r"must return \(next_state, reward, terminated\)"):
+        ql.train(problem, AGENT, steps=10)
+
+
+def test_a_function_with_other_parameters_is_refused_at_once():
+    with pytest.raises(ql.QlearnError, match=r"called as legal\(state, action\): too many"):
+        ql.Simulator(zero, late_overflow, 2, gamma=1, legal=lambda state: True)

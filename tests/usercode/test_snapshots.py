@@ -106,7 +106,7 @@ def test_states_stay_equal_and_their_methods_are_reported():
 
     taken = copy_of([Mode.on, Mode, Plain(1), Clever(1), Point], shared=[Point])
     assert taken.value == [Mode.on, Mode, Plain(1), Clever(1), Point]
-    assert taken.live_classes == [Clever]
+    assert taken.live == [Clever]
 
 
 class Engine(gymnasium.Env, gymnasium.utils.EzPickle):

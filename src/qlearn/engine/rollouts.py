@@ -16,6 +16,7 @@ EPISODE = np.dtype(
         ("score", "f8"),
         ("total", "f8"),  # the score with no time limit
         ("warm_up_total", "f8"),
+        ("midway_total", "f8"),  # halfway through what follows the warm-up
         ("limited_value", "f8"),  # the value within the time limit
         ("least_reward", "f8"),
         ("greatest_reward", "f8"),
@@ -77,6 +78,7 @@ def roll_out(
     """
     last_step = max(course.value_steps, course.score_steps)
     warm_up = last_step // WARM_UP_PARTS
+    midway = (warm_up + last_step) // 2
     while index < len(episodes):
         record = episodes[index]
         if record["state"] == NOT_BEGUN:
@@ -111,6 +113,8 @@ def roll_out(
             weight, steps = weight * course.gamma, steps - 1
             if length == warm_up:
                 record["warm_up_total"] = total
+            elif length == midway:
+                record["midway_total"] = total
             if terminated or truncated:
                 break
         record["state"], record["length"] = state, length

@@ -44,10 +44,9 @@ def describe_rarity(tries: int) -> str:
 
 
 def describe_blind_spots(
-    visits: Ints, choices: Ints, legal: Bools, steps: int, deterministic: bool
+    visits: Ints, choices: Ints, legal: Bools, steps: int, untried: int, max_steps: int | None
 ) -> str:
-    """From the fewest tries in any state, apart from the states where it took the fewest steps.
-    `deterministic` is of the policy's own episodes."""
+    """From the fewest tries in any state, apart from the states where it took the fewest steps."""
     totals = visits.sum(axis=1)
     order = np.argsort(totals, kind="stable")
     usual = order[np.cumsum(totals[order]) > _IGNORED_SHARE * totals.sum()]
@@ -56,15 +55,17 @@ def describe_blind_spots(
         return "anything: it has tried nothing yet"
     chosen = choices[usual, None] == np.arange(visits.shape[1])
     fewest = int(visits[usual][chosen].min())
-    taken = f"{describe_rarity(fewest)} of an action that the policy takes"
-    parts = [] if deterministic else [taken]
+    parts = [f"{describe_rarity(fewest)} of an action that the policy takes"]
     if (others := visits[usual][legal[usual] & ~chosen]).size:
-        which = "an action that the policy" if deterministic else "one that it"
-        parts.append(f"{describe_rarity(int(others.min()))} of {which} passes over")
+        parts.append(f"{describe_rarity(int(others.min()))} of one that it passes over")
+    if untried > 0:
+        beyond = f"whatever lies beyond the {text.count(untried, 'pair')} that it never tried"
+        limited = f" (the value counts what lies past {max_steps} steps, where training stopped)"
+        parts.append(beyond + limited * (max_steps is not None))
     # Good and Turing's estimate of the chance that the next state is new.
     if (once := np.count_nonzero(totals == 1)) > 0:
         parts.append(f"states never met, which about 1 step in {round(steps / once):,} still finds")
-    return "; ".join(parts) or "nothing: there was no choice, and no chance"
+    return "; ".join(parts)
 
 
 def contradicts(learned: float, interval: tuple[float, float], scale: float, solved: bool) -> bool:

@@ -136,9 +136,8 @@ class Pilot:
         log.calm_from = log.calm_from or workspace.steps
         if "confirming" in workspace.arrays:
             workspace.arrays["confirming"][0] = True
-        if self.solves:
-            random = workspace.arrays["model_size"]["noisy"][0] or self._sampler.has_drawn()
-        else:
-            random = self._sampler.has_drawn() is not False
+        random = self._sampler.steps_draw() or (
+            self.solves and workspace.arrays["model_size"]["noisy"][0]
+        )
         needed = max(log.calm_from + _CONFIRMING_STEPS, _FEWEST_RANDOM_STEPS if random else 0)
         return needed - workspace.steps

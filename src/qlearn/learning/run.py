@@ -156,6 +156,10 @@ class Run(RunPlots):
         return int(np.count_nonzero(self.policy.table.q[states] > -np.inf))
 
     @property
+    def _untried_pairs(self) -> int:
+        return max(self._pairs - int(np.count_nonzero(self._workspace.visits())), 0)
+
+    @property
     def share_tried(self) -> float:
         return min(1.0, np.count_nonzero(self._workspace.visits()) / max(self._pairs, 1))
 
@@ -204,7 +208,7 @@ class Run(RunPlots):
             bool(
                 (model.choosable() if isinstance(model, MDP) else legal).sum(1).max(initial=0) > 1
             ),
-            max(self._pairs - int(np.count_nonzero(self._workspace.visits())), 0),
+            self._untried_pairs,
         )
         return missed_conditions(self.agent, circumstances)
 
@@ -269,10 +273,8 @@ class Run(RunPlots):
         if not isinstance(self._problem.rules, MDP):
             table = self.policy.table
             seen = self._workspace.visits(), table.choices, table.q > -np.inf, self.steps
-            deterministic = False
-            with contextlib.suppress(QlearnError):  # the report has said why there is no figure
-                deterministic = self.evaluation.deterministic
-            facts.append(("Could miss", claims.describe_blind_spots(*seen, deterministic)))
+            limits = self._untried_pairs, self._problem.max_steps
+            facts.append(("Could miss", claims.describe_blind_spots(*seen, *limits)))
         if self.agent.needs_own_stopping:
             return facts
         theory = [f"a condition is missed: {fault}" for fault in self.missed_conditions]

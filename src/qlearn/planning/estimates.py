@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from qlearn.engine.arrays import Floats, Records
 from qlearn.engine.rollouts import WARM_UP_PARTS
@@ -17,7 +18,7 @@ from qlearn.planning.sampled import Sample
 _UNSEEN = -math.log(0.025)
 """Divided by n, the upper limit for the chance of what n episodes never showed."""
 _SLIGHT_WEIGHT = 1e-3
-_FEW = 10
+_FEW, _DRIFT_LEVEL = 10, 0.02
 
 
 class Estimate(NamedTuple):
@@ -113,6 +114,19 @@ def _rest(sample: Sample, records: Records, weights: Floats) -> tuple[float, flo
     return least * remaining if least < 0 else 0.0, greatest * remaining if greatest > 0 else 0.0
 
 
+def growth_of(sample: Sample) -> float:
+    """The usual last reward, if rewards grow about as fast as the discount shrinks them; else 0."""
+    records, gamma = sample.valued, sample.problem.gamma
+    cut = records[~records["terminated"] & ~records["truncated"]]
+    if len(cut := cut[cut["length"] == cut["length"].min(initial=2**62)]) == 0 or gamma == 1:
+        return 0.0
+    last = float(np.median(cut["last_reward"]))
+    small = np.median(np.minimum(np.abs(cut["least_reward"]), np.abs(cut["greatest_reward"])))
+    to_come = abs(last) * float(cut["weight"][0]) / (1 - gamma)
+    matters = to_come > _SLIGHT_WEIGHT * np.abs(cut["value"]).mean()
+    return last if sample.plan.horizon is None and matters and abs(last) > 100 * small else 0.0
+
+
 def _value_rest(sample: Sample, records: Records) -> tuple[float, float]:
     gamma, horizon = sample.problem.gamma, sample.plan.horizon or math.inf
     counted = np.minimum(records["length"], sample.value_steps)
@@ -120,8 +134,12 @@ def _value_rest(sample: Sample, records: Records) -> tuple[float, float]:
     if weights.max() > _SLIGHT_WEIGHT or gamma == 1:
         steps = np.minimum(horizon - counted, math.inf if gamma == 1 else 1 / (1 - gamma))
         return _rest(sample, records, np.where(weights > 0, steps, 0.0) * weights)
+    if growth := growth_of(sample):
+        return _open_toward(growth)
     # Here the worst case, the largest reward at every step, would widen the interval for nothing.
+    latest = np.median(np.abs(records["last_reward"][weights > 0])) if weights.any() else 0.0
     pace = np.abs(records["total"] / records["length"]).max()
+    pace = max(pace, latest) if records["length"].max() == sample.value_steps else pace
     slack = 2 * float(weights.mean() * pace) / (1 - gamma)
     return -slack, slack
 
@@ -141,7 +159,13 @@ def _totals(sample: Sample, totals: Floats, steps: int, window: float, summed: b
     if sample.deterministic:
         return Estimate(float(totals[0]), len(totals))
     shocks = _Shocks(*_extremes(sample, steps), _exposure(sample, window))
-    return _estimate(totals, shocks, summed)
+    found, records = _estimate(totals, shocks, summed), sample.records
+    # A few episodes can give a margin that reaches past 0, though every reward had one sign.
+    if records["least_reward"].min() > 0:
+        return found._replace(below=min(found.below, found.mean))
+    if records["greatest_reward"].max() < 0:
+        return found._replace(above=min(found.above, -found.mean))
+    return found
 
 
 def _window(sample: Sample) -> float:
@@ -182,11 +206,34 @@ def rate_of(sample: Sample) -> Estimate:
         spread = float(records["greatest_reward"][0] - records["least_reward"][0])
         drift = abs(rate - float(records["score"][0] / records["length"][0])) + spread / length
         error = drift if sample.endless else 0.0
-        return Estimate(rate, len(records), error, error)
+        return Estimate(rate, len(records), error, error, _drift(records) if error else (0.0, 0.0))
     exposure = float(lengths.sum() / sample.steps)
     shocks = _Shocks(*_extremes(sample, sample.score_steps), exposure, 1 / length)
     # The delta method makes a ratio of two means one mean.
-    return _estimate(rate + (totals - rate * lengths) / length, shocks, False)
+    found = _estimate(rate + (totals - rate * lengths) / length, shocks, False)
+    return found._replace(rest=_drift(records)) if sample.endless else found
+
+
+def _drift(records: Records) -> tuple[float, float]:
+    """If the halves of the runs differ, by a paired t-test and by more than 1%, the long run lies
+    further on by an unknown amount."""
+    last = int(records["length"].max())
+    warm_up = last // WARM_UP_PARTS
+    if (midway := (warm_up + last) // 2) == warm_up:
+        return 0.0, 0.0
+    first = (records["midway_total"] - records["warm_up_total"]) / (midway - warm_up)
+    changes = (records["score"] - records["midway_total"]) / (last - midway) - first
+    count, change = len(changes), float(changes.mean())
+    error = changes.std(ddof=1) / math.sqrt(count) if count > 1 else math.inf
+    cycle = np.ptp([records["least_reward"], records["greatest_reward"]]) / (last - midway)
+    noise = special.stdtrit(max(count - 1, 1), 1 - _DRIFT_LEVEL / 2) * error
+    if not abs(change) > max(noise, 2 * cycle, 0.01 * abs(first.mean())):
+        return 0.0, 0.0
+    return _open_toward(change)
+
+
+def _open_toward(direction: float) -> tuple[float, float]:
+    return (0.0, math.inf) if direction > 0 else (-math.inf, 0.0)
 
 
 def _unshared_extremes(own: Sample, baseline: Sample) -> tuple[Floats, Floats]:

@@ -25,8 +25,6 @@ class Evaluation(abc.ABC):
     value: float
     interval: tuple[float, float]
     episodes: int | None = None
-    deterministic = False
-    """Whether it was sampled, and no episode drew a random number."""
     baseline_value: float | None = None
     gain: float | None = None
     gain_interval: tuple[float, float] | None = None

@@ -130,6 +130,12 @@ class Sample:
             raise DivergenceError(f"{self.problem.name} gave a reward that is not a finite number.")
         self.records, self.steps = records, self.steps + int(added["length"].sum())
         self.ends = self.ends or bool((added["terminated"] | added["truncated"]).any())
+        if self.deterministic and not self._all_alike():
+            self.deterministic, self.cycle = False, None
+
+    def _all_alike(self) -> bool:
+        figures = self.valued["value"], self.scored["score"], self.whole[["length", "terminated"]]
+        return all((x == x[0]).all() for x in figures)
 
     def extend(self, count: int, enough: Callable[[int, int], bool]) -> None:
         """Play until there are `count` episodes, or `enough(episodes, steps)`. The episode under
@@ -148,7 +154,7 @@ class Sample:
 
     def examine_chance(self) -> None:
         """After the first episode: if that drew no random number, play a second under watch. If it
-        draws none either and goes the same way, so would all others."""
+        draws none either, the sample counts as deterministic for as long as its episodes agree."""
         if self.plan.epsilon > 0 or self.player.drew or self._world_drew():
             return
         detector, records = DrawDetector(self.problem, self._decider), self._with_room(2)
@@ -158,8 +164,7 @@ class Sample:
         while index < 2:
             index = self.player.play(course, records, index, CHUNK)
         self._keep(records)
-        figures = records[["value", "total", "length", "terminated"]]
-        self.deterministic = bool(figures[0] == figures[1]) and not detector.drew()
+        self.deterministic = self._all_alike() and not (detector.drew() or detector.made_generator)
         # An environment's observation may leave out part of its state, such as a count of days.
         if self.deterministic and not self.ends and not self.problem.costly_steps:
             self.cycle = self._find_cycle()

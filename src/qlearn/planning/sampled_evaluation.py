@@ -6,7 +6,8 @@ import math
 import numpy as np
 
 from qlearn.engine.arrays import Floats
-from qlearn.planning.estimates import Estimate, gain_of, rate_of, score_of, value_of
+from qlearn.engine.rollouts import WARM_UP_PARTS
+from qlearn.planning.estimates import Estimate, gain_of, growth_of, rate_of, score_of, value_of
 from qlearn.planning.evaluation import Evaluation
 from qlearn.planning.sampled import Ending, Sample
 from qlearn.planning.sequential import PRECISION
@@ -16,16 +17,16 @@ from qlearn.views import text
 _FEWEST_FOR_TAILS = 100
 
 
-def _stated(estimate: Estimate) -> str:
+def _stated(estimate: Estimate, unit: str = "") -> str:
     """The figure, as a bound if episodes were cut off with no limit to what they had left."""
     figure, (low, high) = text.figure(estimate.mean), estimate.interval
     if not np.isinf(estimate.rest).any():
-        return figure
+        return figure + unit
     if math.isinf(low) and math.isinf(high):
-        return f"unknown: so far {figure}"
+        return f"unknown: so far {figure}{unit}"
     side, bound = ("least", low) if math.isinf(high) else ("most", high)
     stated = text.figure(bound)
-    return f"at {side} {stated}" + f": so far {figure}" * (stated != figure)
+    return f"at {side} {stated}{unit}" + f": so far {figure}" * (stated != figure)
 
 
 class SampledEvaluation(Evaluation):
@@ -37,7 +38,7 @@ class SampledEvaluation(Evaluation):
         self._own, self._value, self.episodes = own, value_of(own), len(own)
         self.value, self.interval = self._value.mean, self._value.interval
         self._gain = None if baseline is None else gain_of(own, baseline)
-        self.deterministic = own.deterministic and (baseline is None or baseline.deterministic)
+        self._deterministic = own.deterministic and (baseline is None or baseline.deterministic)
         if baseline is not None and self._gain is not None:
             self.baseline_value, self.gain = value_of(baseline).mean, self._gain.mean
             self.gain_interval = self._gain.interval
@@ -80,7 +81,7 @@ class SampledEvaluation(Evaluation):
     def _doubt(self, estimate: Estimate, deterministic: bool) -> str:
         low, high = estimate.interval
         if deterministic and (low == high or math.isclose(low, high, rel_tol=1e-4)):
-            return "no random numbers were drawn"
+            return "every episode alike, and no random numbers seen"
         doubt = f"{text.interval((low, high))}, from {text.count(estimate.episodes, 'episode')}"
         error = max(estimate.below, estimate.above)
         short = PRECISION * abs(estimate.mean) < error < abs(estimate.mean)
@@ -96,7 +97,11 @@ class SampledEvaluation(Evaluation):
         if not own.endless:
             doubt = self._doubt(self._score, own.deterministic)
             return f"{self._describe_total(_stated(self._score))} ({doubt})"
-        rate = f"{text.figure(self.reward_per_step)} a step in the long run"
+        measured = own.cycle is None and not np.isinf(self._rate.rest).any()
+        span = (
+            f"from step {own.score_steps // WARM_UP_PARTS:,} on" if measured else "in the long run"
+        )
+        rate = _stated(self._rate, f" a step {span}")
         ending = f"no episode ended within {text.count(own.score_steps, 'step')}"
         if own.cycle is not None:
             ending = f"the episode ends up in a cycle of {text.count(len(own.cycle), 'step')}"
@@ -104,11 +109,11 @@ class SampledEvaluation(Evaluation):
 
     def describe_gain(self) -> str:
         assert self._gain is not None
-        doubt = self._doubt(self._gain, self.deterministic)
+        doubt = self._doubt(self._gain, self._deterministic)
         return f"{self._describe_lead(_stated(self._gain))} ({doubt})"
 
     def caveats(self) -> list[tuple[str, str]]:
-        facts = self._cut_offs() + self._time_limit() + self._tails()
+        facts = self._cut_offs() + self._trends() + self._time_limit() + self._tails()
         records = self._own.records
         if guesses := int(records["guesses"].sum()):
             share = text.percent(guesses / self._own.steps)
@@ -121,9 +126,9 @@ class SampledEvaluation(Evaluation):
         records = own.whole
         unfinished = ~records["terminated"] & ~records["truncated"]
         if self.horizon is None and unfinished.any() and not own.endless:
-            share, steps = text.percent(float(unfinished.mean())), records["length"].max()
+            share, steps = f"{unfinished.sum():,} of {len(records):,}", records["length"].max()
             if own.ends:
-                fact = f"{share} of episodes had not ended after {steps:,} steps"
+                fact = f"{share} episodes had not ended after {steps:,} steps"
             else:
                 rate = f"{text.figure(self.reward_per_step)} a step"
                 doubt = self._doubt(self._rate, own.deterministic)
@@ -143,6 +148,17 @@ class SampledEvaluation(Evaluation):
                 "their rest, and its interval allows for it"
             )
             facts.append(("Cut short", fact))
+        return facts
+
+    def _trends(self) -> list[tuple[str, str]]:
+        own, facts = self._own, []
+        if own.endless and np.isinf(self._rate.rest).any():
+            way = "rising" if self._rate.rest[1] > 0 else "falling"
+            fact = f"the reward per step was still {way} after {own.score_steps:,} steps"
+            facts.append(("Drifting", f"{fact}, and may go on without limit"))
+        if growth_of(own):
+            fact = "rewards grow about as fast as the discount shrinks them, so the value is only"
+            facts.append(("Growing", f"{fact} a bound. If the problem has an end, give horizon"))
         return facts
 
     def _time_limit(self) -> list[tuple[str, str]]:
@@ -180,16 +196,14 @@ class SampledEvaluation(Evaluation):
     def _describe_unseen(self) -> str:
         """By the rule of three: what n trials never showed has a chance below 3 / n."""
         own = self._own
-        if self.deterministic:
-            return "no outcome of this policy, however rare: nothing was left to chance"
-        if own.deterministic:
-            return "a rare outcome of the baseline could have been missed, but none of the policy"
         steps, episodes = (max(int(float(f"{n / 3:.2g}")), 1) for n in (own.steps, len(own)))
         fact = (
             f"an outcome rarer than 1 in {text.count(steps, 'step')}, or 1 in "
             f"{text.count(episodes, 'episode')}, could have been missed, and the intervals do not "
             "allow for a large one"
         )
+        if own.endless and own.cycle is None:
+            fact += f". Nor do they for a change after step {own.score_steps:,}"
         if self._value.constant or (self._gain is not None and self._gain.constant):
             which = "value" if self._value.constant else "gain"
             fact += f". Every episode gave the same {which}, though random numbers were drawn"

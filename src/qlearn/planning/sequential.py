@@ -24,7 +24,10 @@ miss one that comes once in 10,000 with a chance of e⁻¹⁰."""
 _CONSTANT_STEPS = 4_000_000
 """The same, if all episodes agree though they drew random numbers: the mark of a rare outcome."""
 _LONGEST_EPISODE = 1_000_000
-_FEWEST_LONG_RUNS, _LONG_RUNS, _LONG_RUNS_SHARE = 3, 8, 1 / 3
+_FEWEST_LONG_RUNS, _LONG_RUNS, _LONG_RUNS_SHARE = 3, 32, 1 / 3
+"""Runs may differ for good, by where they begin or what they fall into, so a few will not do."""
+_FIRST_RUN = 4
+"""So many times as long, to find an end that comes late."""
 
 
 def budget_of(sample: Sample) -> int:
@@ -41,6 +44,10 @@ def budget_of(sample: Sample) -> int:
         return compiled
     python = DEFAULT_STEPS if sample.problem.costly_steps or work else _PYTHON_STEPS
     return min(python, compiled // 10 if own_code else compiled)
+
+
+def _work(sample: Sample) -> int:
+    return sample.steps + _STEPS_PER_RESET * len(sample)
 
 
 def _spent(sample: Sample, episodes: int | None = None, steps: int | None = None) -> float:
@@ -111,9 +118,17 @@ class Sampling:
         plan, sample = self._plan, Sample(self._problem, decider, self._plan, scored)
         budget, fading = budget_of(sample), fading_steps(self._problem.gamma)
         longest = min(max(budget // 10, LONG_RUN), _LONGEST_EPISODE, plan.steps or _LONGEST_EPISODE)
-        affordable = LONG_RUN if plan.episodes else int(budget * _LONG_RUNS_SHARE / _LONG_RUNS)
-        sample.longest = int(min(max(affordable, fading), LONG_RUN, longest))
+        affordable = LONG_RUN if plan.episodes else budget * _LONG_RUNS_SHARE / _LONG_RUNS
+        first, later = (
+            int(min(max(times * affordable, fading), LONG_RUN, longest))
+            for times in (_FIRST_RUN, 1)
+        )
+        sample.longest = first
         self._extend(sample, 1)
+        if later < first == sample.score_steps and sample.endless:
+            sample = Sample(self._problem, decider, plan, scored)
+            sample.longest = later
+            self._extend(sample, 1)
         sample.examine_chance()
         if sample.longest not in (sample.value_steps, sample.score_steps):
             return sample
@@ -177,8 +192,10 @@ class Sampling:
         own, plan, samples = self.own, self._plan, self._samples
         if plan.episodes:
             return len(own) >= plan.episodes
-        if all(x.deterministic for x in samples) or any(x.player.crowded for x in samples):
+        if any(x.player.crowded for x in samples):
             return True
+        if all(x.deterministic for x in samples):  # chance may come from where it was not seen
+            return self._share >= 1 or min(map(_work, samples)) >= _FEWEST_STEPS
         bounded = own.endless and own.value_steps == own.score_steps
         if len(own) < plan.fewest_episodes and not bounded:
             return False

@@ -97,7 +97,7 @@ class Comparison:
         self._restart(
             f"compiled code cannot go on exactly (an error or an overflow, say) at {line}"
             if line
-            else "a state or a feature is not of the form that compiled code needs"
+            else "a state has no legal action, or a state or a feature changes its form"
         )
 
     def _restart(self, reason: str) -> NoReturn:

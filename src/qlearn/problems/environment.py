@@ -1,5 +1,6 @@
 """A Gymnasium environment as a problem, driven through its own `step()`."""
 
+import functools
 import reprlib
 import warnings
 from typing import Any, Self
@@ -9,6 +10,7 @@ from gymnasium import spaces, wrappers
 
 from qlearn.errors import QlearnError, QlearnWarning
 from qlearn.problems import gym_spaces
+from qlearn.problems.generators import StepWatch
 from qlearn.problems.global_draws import DrawWatch
 from qlearn.problems.gym_interface import Env, bad_step, begin, layers
 from qlearn.problems.gym_masks import MaskAsMethod
@@ -151,7 +153,7 @@ class EnvironmentSampler(Sampler):
     def __init__(self, problem: Environment, seed: int, draws: DrawWatch) -> None:
         self.index = StateIndex(problem.states, len(problem.actions))
         self._use_masks = problem.masks
-        self._step, self._rows = problem.env.step, self.index.rows
+        self._env, self._step, self._rows = problem.env, problem.env.step, self.index.rows
         self._first_action: int = problem.actions[0]
         self._stepper = problem.stepper(seed)
         self._observation: Any = None
@@ -213,6 +215,13 @@ class EnvironmentSampler(Sampler):
                 "environment with masks=False."
             )
         self.index.add(label, legal)
+
+    @functools.cached_property
+    def _watch(self) -> StepWatch:
+        return StepWatch(self, self._env.unwrapped, self._env)
+
+    def steps_draw(self) -> bool:
+        return self._watch.drew
 
     def as_given(self, state: int) -> Label:
         return kept(self._observation) if self._gives_observations else super().as_given(state)

@@ -18,10 +18,6 @@ class Randomness:
         self.address: int = bits.ctypes.bit_generator.value
         memory = (ctypes.c_uint64 * GENERATOR_WORDS).from_address(bits.ctypes.state_address)
         self.words = np.ctypeslib.as_array(memory)
-        self._first_words = self.snapshot()
-
-    def has_drawn(self) -> bool:
-        return self.snapshot() != self._first_words
 
     @np.errstate(over="ignore")
     def reseed(self, seed: int) -> None:

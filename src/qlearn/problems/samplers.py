@@ -50,9 +50,9 @@ class Sampler(abc.ABC):
         """The current state, in the form that the user's functions take."""
         return self.index.label(state)
 
-    def has_drawn(self) -> bool | None:
-        """Whether the problem has used random numbers; None if that cannot be seen."""
-        return None
+    def steps_draw(self) -> bool:
+        """Whether Python's steps were seen to use random numbers, since this was first asked."""
+        return False
 
     def comparison(self) -> "Comparison | None":
         """Of the user's compiled functions with their Python; None if there are none."""

@@ -1,5 +1,6 @@
 """Sampling a `Simulator`: compiled while that gives Python's answers, and in Python otherwise."""
 
+import functools
 import reprlib
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from qlearn.errors import QlearnError
 from qlearn.problems.comparison import Comparison
+from qlearn.problems.generators import StepWatch
 from qlearn.problems.labels import Label, plain
 from qlearn.problems.packed_index import PackedIndex
 from qlearn.problems.randomness import Randomness
@@ -45,6 +47,8 @@ class SimulatorStepper(Stepper):
             raise
         try:
             self.state, reward, terminated = result
+            if terminated:
+                _require_flag(terminated)
             return self.state, float(reward + 0), bool(terminated), False
         except (TypeError, ValueError, OverflowError):
             raise _bad_result(result) from None
@@ -54,6 +58,12 @@ class SimulatorStepper(Stepper):
 
     def restore(self, snapshot: list[int]) -> None:
         self.randomness.words[:] = snapshot
+
+
+def _require_flag(terminated: Any) -> None:
+    """Such a number is a reward in the wrong place."""
+    if terminated is not True and isinstance(terminated, float) and terminated != 1:
+        raise ValueError
 
 
 def _bad_result(result: Any) -> QlearnError:
@@ -94,6 +104,7 @@ class PythonWorld:
             self.current, reward, terminated = result
             reward = float(reward + 0)
             if terminated:
+                _require_flag(terminated)
                 return 0, reward, True, False
         except (TypeError, ValueError, OverflowError):
             raise _bad_result(result) from None
@@ -172,8 +183,12 @@ class SimulatorSampler(Sampler):
             self.index.unpack()
         return self._python
 
-    def has_drawn(self) -> bool:
-        return self._randomness.has_drawn()
+    @functools.cached_property
+    def _watch(self) -> StepWatch:
+        return StepWatch(self._python, self._randomness.rng, self._problem.step)
+
+    def steps_draw(self) -> bool:
+        return self._watch.drew
 
     def comparison(self) -> Comparison | None:
         adapter = self.index.adapter

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,19 @@ from qlearn.problems.state_index import MAX_MET_STATES
 if TYPE_CHECKING:
     from qlearn.features.kinds import FeatureSet
     from qlearn.problems.steppers import Stepper
+
+
+def _require_function(name: str, function: Any, *parameters: str) -> None:
+    if not callable(function):
+        raise QlearnError(f"{name} must be a function, not {function!r}.")
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*parameters)
+    except TypeError as error:
+        raise QlearnError(
+            f"{name} is called as {name}({', '.join(parameters)}): {error}."
+        ) from None
+    except ValueError:
+        pass  # a built-in function need not have a signature
 
 
 class Simulator(Problem):
@@ -55,9 +69,10 @@ class Simulator(Problem):
         compile: bool = True,
     ) -> None:
         super().__init__("Simulator", Labels.of(actions, "action"), gamma, max_steps)
-        for name, function in (("reset", reset), ("step", step), ("legal", legal or step)):
-            if not callable(function):
-                raise QlearnError(f"{name} must be a function, not {function!r}.")
+        _require_function("reset", reset, "rng")
+        _require_function("step", step, "state", "action", "rng")
+        if legal is not None:
+            _require_function("legal", legal, "state", "action")
         self.reset, self.step, self.legal = reset, step, legal
         self.after, self.draw = optional_function("after", after), optional_function("draw", draw)
         self.bounds, self.features = checked_bounds(bounds), features

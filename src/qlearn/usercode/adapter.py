@@ -87,6 +87,8 @@ def _state_of(names: dict[str, Any], python_reset: Any, action: Typed) -> tuple[
         following, reward, terminated = result.parts()
         if not (subset.is_scalar(subset.bare(reward.kind)) and subset.has_truth(terminated.kind)):
             raise NotCompilableError("step's reward or terminated is not a single number")
+        if isinstance(terminated.kind, types.Float):
+            raise NotCompilableError("step's terminated is a float, not a flag")
         shape = shape.joined(Shape.of(following.kind, example))
         state, narrower = state.widened(shape.numba_type(), following), state
     if "legal" in names:

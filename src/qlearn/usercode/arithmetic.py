@@ -3,6 +3,7 @@
 Any exception sends the work back to Python, which then gives the true answer or the true error.
 """
 
+import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -34,6 +35,10 @@ def by_types(select: Function) -> Any:
     def select_unless_optional(*kinds: Any, **named: Any) -> Any:
         """Numba then asks again with the types inside, and raises on a None."""
         optional = any(isinstance(kind, types.Optional) for kind in kinds)
+        try:
+            inspect.signature(select).bind(*kinds, **named)
+        except TypeError:
+            return None  # Numba then names the user's line
         return None if optional else select(*kinds, **named)
 
     stub.__name__ = select.__name__

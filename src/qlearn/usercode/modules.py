@@ -1,5 +1,6 @@
 """Telling the user's own code from installed libraries, which are the same on every worker."""
 
+import dis
 import functools
 import site
 import sys
@@ -30,6 +31,12 @@ def users_modules() -> list[ModuleType]:
         for name, module in list(sys.modules.items())
         if type(module) is ModuleType and module.__name__ == name and is_users(name)
     ]
+
+
+def imports(code: CodeType) -> bool:
+    """Whether the code, or a function inside it, has an import statement."""
+    inner = (x for x in code.co_consts if isinstance(x, CodeType))
+    return dis.opmap["IMPORT_NAME"] in code.co_code[::2] or any(map(imports, inner))
 
 
 def names_in(code: CodeType) -> set[str]:

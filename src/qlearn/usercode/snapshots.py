@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from qlearn.usercode.modules import is_users, names_in
+from qlearn.usercode.modules import imports, is_users, names_in
 from qlearn.usercode.reductions import faithful_reduction
 
 _STATELESS = (
@@ -42,6 +42,10 @@ _METHODS = types.FunctionType, property, staticmethod, classmethod, functools.ca
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
+_ANY_GLOBAL, _ENVIRONMENT = {"globals", "eval", "exec"}, {"environ", "getenv"}
+"""Code with these names reads values that cannot be copied in advance."""
+
+
 class NotCopyableError(Exception):
     """The message names the kind of object."""
 
@@ -51,12 +55,12 @@ class Copy(NamedTuple):
 
     value: Any
     uncopied: list[Any]
-    live_classes: list[type]
-    """Those with methods of the user's, which still see later edits."""
+    live: list[Any]
+    """Classes and functions of the user's that still see later edits."""
 
     @property
     def is_frozen(self) -> bool:
-        return not (self.uncopied or self.live_classes)
+        return not (self.uncopied or self.live)
 
 
 def copy_of(thing: Any, shared: Iterable[Any] = ()) -> Copy:
@@ -67,10 +71,10 @@ def copy_of(thing: Any, shared: Iterable[Any] = ()) -> Copy:
         pickler.dump(thing)
         if not pickler.uncopied:
             value = _Unpickler(stream.getvalue(), pickler.held).load()
-            return Copy(value, [], pickler.live_classes)
+            return Copy(value, [], pickler.live)
     except Exception:  # users' classes may raise anything
         pickler.uncopied.append(thing)
-    return Copy(thing, pickler.uncopied, pickler.live_classes)
+    return Copy(thing, pickler.uncopied, pickler.live)
 
 
 def snapshot(thing: Any) -> Any:
@@ -99,7 +103,7 @@ class _Pickler(pickle.Pickler):
         super().__init__(stream, protocol=4)
         self.held: list[Any] = []
         self.uncopied: list[Any] = []
-        self.live_classes: list[type] = []
+        self.live: list[Any] = []
         self._shared = {id(x): x for x in (*shared, *_GLOBAL_GENERATORS)}
         self._namespaces: dict[int, _Namespace] = {}
         self._is_users = functools.cache(is_users)
@@ -141,7 +145,12 @@ class _Pickler(pickle.Pickler):
     def _function(self, function: types.FunctionType) -> Any:
         names, used = function.__globals__, {}
         if users := self._is_users(names.get("__name__")):
-            used = {name: names[name] for name in names_in(function.__code__) if name in names}
+            mentioned = names_in(function.__code__)
+            if mentioned & (_ANY_GLOBAL | _ENVIRONMENT) or imports(function.__code__):
+                self.live.append(function)
+            if mentioned & _ANY_GLOBAL:
+                return self._hold(function)
+            used = {name: names[name] for name in mentioned if name in names}
         elif not function.__closure__:
             return self._hold(function)
         home = self._namespace(names) if users else _Reference(names, self)
@@ -160,7 +169,7 @@ class _Pickler(pickle.Pickler):
         }
         if id(kind) in self._shared or not self._can_be_made_again(kind):
             if any(map(_is_written_by_user, members.values())):
-                self.live_classes.append(kind)
+                self.live.append(kind)
             return self._hold(kind)
         arguments = _Reference(kind, self), kind.__bases__
         return _new_class, arguments, members, None, None, _set_attributes
