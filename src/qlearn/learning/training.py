@@ -69,7 +69,7 @@ def _compare_along_policy(trainer: Trainer, run: Run) -> None:
     def choose(state: Any, legal: Bools) -> int:
         return actions.index(run.policy.act(state, default=actions[int(legal.argmax())]))
 
-    comparison.follow_policy(choose, run.steps)
+    comparison.follow_policy(choose)
 
 
 def result_of(trainer: Trainer, seed: int, stopped: str) -> Run:

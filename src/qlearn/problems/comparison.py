@@ -30,10 +30,13 @@ if TYPE_CHECKING:
 
 _ROUNDING = 1e-9
 _FIRST_GAP, _LONGEST_GAP = 2**8, 2**20
-_MOST_TRIALS = 5
+_STEPS_PER_CHECK, _FEWEST_CHECKS, _MOST_CHECKS = 2**17, 16, 1000
+"""Along final policies. A compared step costs as much as some 2,000 compiled ones."""
 
 _steps_taken: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 """By each compiled form that passed its first trial, over all runs."""
+_followed_at: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+"""That count, when a policy was last followed."""
 
 
 def agree(one: Any, other: Any) -> bool:
@@ -80,10 +83,14 @@ class Comparison:
             for row in states[rng.integers(len(states), size=self.walks)] if len(states) else ():
                 self._follow(at_random(rng), self.walk_steps, row)
 
-    def follow_policy(self, choose: Choose, learned_in: int) -> None:
-        """From the start, and for longer if learning it took many steps."""
-        trials = min(0.1 + learned_in / _LONGEST_GAP, _MOST_TRIALS)
-        self._follow(choose, round(trials * self.trial_steps), None)
+    def follow_policy(self, choose: Choose) -> None:
+        """From the start: as a trial the first time, and then in proportion to the steps taken."""
+        taken, steps = _steps_taken[self.compiled], self.trial_steps
+        if (earlier := _followed_at.get(self.compiled)) is not None:
+            steps = min((taken - earlier) // _STEPS_PER_CHECK, _MOST_CHECKS)
+        if earlier is None or steps >= _FEWEST_CHECKS:
+            _followed_at[self.compiled] = taken
+            self._follow(choose, steps, None)
 
     def _follow(self, choose: Choose, steps: int, row: Ints | None) -> None:
         try:

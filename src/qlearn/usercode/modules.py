@@ -21,7 +21,11 @@ def is_users(module_name: str | None) -> bool:
     module = sys.modules.get(module_name or "")
     if module is None or module_name == "__main__":
         return True
-    file = vars(module).get("__file__") or ""
+    return _is_users_file(vars(module).get("__file__") or "")
+
+
+@functools.cache
+def _is_users_file(file: str) -> bool:
     return file.endswith(".py") and not any(map(Path(file).is_relative_to, _library_folders()))
 
 
