@@ -26,7 +26,7 @@ def measure(case, compiled, seeds):
     return {figure: np.transpose(rows) for figure, rows in found.items()}
 
 
-def main(seeds="40", forms="compiled python", chosen=""):
+def main(seeds="100", forms="compiled python", chosen=""):
     print_header("Simulator", "Runs", "Figure", "Covered", "One-sided", "Width ÷ the oracle's")
     coverage = []
     for name, case in CASES.items():

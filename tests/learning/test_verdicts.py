@@ -222,3 +222,10 @@ def test_the_report_admits_what_a_time_limit_kept_from_it():
 
     run = ql.train(ql.Simulator(zero, step, 2, gamma=0.99, max_steps=10))
     assert "2 pairs that it never tried (the value counts what lies past 10 steps" in words(run)
+
+
+def test_values_that_grow_for_ever_have_not_settled():
+    loop = ql.Simulator(zero, lambda s, a, rng: (0, 1 - a, a == 1), 2, gamma=1)
+    run = ql.train(loop, ql.QLearning(), steps=10_000)
+    assert (run.value, run.settled) == (np.inf, False)
+    assert "gains reward for ever" in words(run)

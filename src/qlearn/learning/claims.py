@@ -74,4 +74,5 @@ def contradicts(learned: float, interval: tuple[float, float], scale: float, sol
     low, high = interval
     width = high - low if np.isfinite(high - low) else 0.0
     margin = max(width / 2, _CONTRADICTING_SHARE * max(abs(learned), scale))
-    return bool(learned > high + margin or (solved and learned < low - margin))
+    too_low = learned < low - margin and (solved or low == np.inf)
+    return bool(learned > high + margin or too_low)

@@ -65,7 +65,7 @@ class ModelJudge:
             optimum = self._optimum(model)
         except QlearnError as error:
             if final and isinstance(error, DivergenceError):
-                raise DivergenceError(f"Going by the outcomes seen so far: {error}") from None
+                raise DivergenceError(f"{error} This is by the outcomes seen so far.") from None
             return  # the way out of a cycle may not have been found yet
         choices = np.where(model.terminal, UNKNOWN, optimum.choices)
         self._findings = optimum.q, choices, self._opinion(counts, model, optimum, final)

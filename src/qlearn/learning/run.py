@@ -246,6 +246,8 @@ class Run(RunPlots):
     def _describe_settling(self) -> str:
         if (learned := self._contradicted_value) is None:
             return claims.describe_verdict(self._verdict)
+        if self.value == np.inf:
+            return "no: the policy gains reward for ever, so the values grow without bound"
         return (
             f"no: its own values put the policy at {text.figure(learned, 4)}, and fresh episodes "
             "contradict that. Either it has more to learn, such as a rare outcome, or the state "
