@@ -39,6 +39,7 @@ def differences(*lines, numpy=False, whole=False):
         ["a = np.array([1 if n else 0.5, 0])", "a[0] = 0.5", "r = a[0]"],
         ["PRICES.sort()", "r = 0"],
         ["r = (PRICES // 0.1)[2]"],
+        ["r = math.trunc(np.floor(3))"],
         ["r = ((PRICES > 0) ** 2 * 100 * 2)[2]"],
         ["r = INTS[:2] == (3, 1)"],
     ],

@@ -349,6 +349,7 @@ PYTHON_RESULTS: dict[Any, Rule] = {
     **dict.fromkeys((list.index, list.count, list.remove, tuple.index), _finds),
     **dict.fromkeys((list.clear, list.reverse, list.copy), _is_list),
     operator.contains: _contains,
+    math.trunc: lambda x: x == types.float64,  # NumPy's integers have no __trunc__
     math.gcd: _each(_is_int, _is_int),
     len: lambda items: _is_sequence(items) or items == types.unicode_type,
 }
