@@ -86,7 +86,7 @@ class FeatureRun(Run):
             return "no sign of learning: every policy that it tried did equally well"
         since = f"step {scores.marked_step:,}"
         if scores.settled:
-            return f"yes: no policy that it tried was clearly better than that of {since}"
+            return f"yes: its trials have shown no clear gain since {since}"
         if scores.named and scores.latest < scores.best:
             return (
                 f"no: in its trials the last policy earned {text.figure(scores.latest, 4)}, and an "
