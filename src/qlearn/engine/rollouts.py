@@ -69,6 +69,13 @@ class TableActor(NamedTuple):
 
 
 @inline
+def warm_up_and_midway(last_step: int) -> tuple[int, int]:
+    """The steps after which an episode's total is noted."""
+    warm_up = last_step // WARM_UP_PARTS
+    return warm_up, (warm_up + last_step) // 2
+
+
+@inline
 def roll_out(
     world: Any, actor: Any, course: Course, episodes: Records, index: int, steps: int
 ) -> tuple[int, int, bool]:
@@ -77,8 +84,7 @@ def roll_out(
     Returns the episode reached, the steps left over, and False if the world failed.
     """
     last_step = max(course.value_steps, course.score_steps)
-    warm_up = last_step // WARM_UP_PARTS
-    midway = (warm_up + last_step) // 2
+    warm_up, midway = warm_up_and_midway(last_step)
     while index < len(episodes):
         record = episodes[index]
         if record["state"] == NOT_BEGUN:

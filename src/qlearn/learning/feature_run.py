@@ -67,7 +67,7 @@ class FeatureRun(Run):
 
     @property
     def missed_conditions(self) -> list[str]:
-        if (self.agent.on_policy and self.agent.memory is None) or len(self._problem.actions) == 1:
+        if self._workspace.updates_on_policy:
             return ["with features, the values are approximate, and need not settle on the best"]
         return ["with features, learning off-policy or from replay can diverge"]
 

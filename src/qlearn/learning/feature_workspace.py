@@ -95,6 +95,11 @@ class FeatureWorkspace(LinearWorkspace):
     def keeping(self) -> Basis:
         return self.basis
 
+    @property
+    def updates_on_policy(self) -> bool:
+        """Otherwise the weights can diverge at any step size."""
+        return (self.agent.on_policy and self.agent.memory is None) or len(self.actions) == 1
+
     def largest_initial(self) -> float:
         amount = np.abs(self.rows.amounts[: _WATCHED_STATES * self.width]).max(initial=1.0)
         return float(self.arrays["largest_initial"][0] * self.rows.spans["count"].max() * amount)
@@ -123,7 +128,7 @@ class FeatureWorkspace(LinearWorkspace):
             return super().likely_cause()
         if self.gamma == 1 and self.position["terminations"] == 0:
             return "no episode has ended, and with gamma = 1 rewards that never stop have no sum"
-        if (self.agent.on_policy and self.agent.memory is None) or len(self.actions) == 1:
+        if self.updates_on_policy:
             return "the steps are too large for these features; lower alpha or trace"
         return (
             "features, bootstrapping and learning about a policy other than the one followed can "

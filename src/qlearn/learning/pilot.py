@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from qlearn.learning.averaging_judge import AveragingJudge
-from qlearn.learning.defaults import CertaintyEquivalence
 from qlearn.learning.patience import Patience
 from qlearn.learning.settling import Round, Verdict
 from qlearn.learning.workspace import NEVER, Workspace
@@ -59,7 +58,7 @@ class Pilot:
         self._workspace, self._max_steps, self.log = workspace, max_steps or NEVER, log
         self._patience = COSTLY_STEPS if log.costly else CHEAP_STEPS
         agent, self._sampler = workspace.agent, sampler
-        self.solves = isinstance(agent, CertaintyEquivalence)
+        self.solves = agent.needs_own_stopping
         self.judge = ModelJudge(workspace) if self.solves else AveragingJudge(workspace, log.named)
         # Replayed updates take time too, unless a real step dwarfs them.
         self._work_per_step = 1 if log.costly or agent.memory is None else 1 + agent.memory.updates

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from qlearn.engine.arrays import Floats, Records
-from qlearn.engine.rollouts import WARM_UP_PARTS
+from qlearn.engine.rollouts import WARM_UP_PARTS, warm_up_and_midway
 from qlearn.planning.intervals import Tail, is_constant, margin, tail_index
 from qlearn.planning.sampled import Sample
 
@@ -218,8 +218,8 @@ def _drift(records: Records) -> tuple[float, float]:
     """If the halves of the runs differ, by a paired t-test and by more than 1%, the long run lies
     further on by an unknown amount."""
     last = int(records["length"].max())
-    warm_up = last // WARM_UP_PARTS
-    if (midway := (warm_up + last) // 2) == warm_up:
+    warm_up, midway = warm_up_and_midway(last)
+    if midway == warm_up:
         return 0.0, 0.0
     first = (records["midway_total"] - records["warm_up_total"]) / (midway - warm_up)
     changes = (records["score"] - records["midway_total"]) / (last - midway) - first

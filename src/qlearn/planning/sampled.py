@@ -23,8 +23,6 @@ from qlearn.usercode.restarts import restartable
 
 LONG_RUN = 100_000
 """Steps after which an episode is taken not to end, unless others have ended."""
-DEFAULT_STEPS = 250_000
-"""The budget on an environment."""
 
 _NEGLIGIBLE_WEIGHT = 1e-6
 _TRIAL_EPISODES = 10_000
@@ -48,9 +46,9 @@ class Ending(NamedTuple):
     reward: float
 
 
-def fading_steps(gamma: float) -> float:
+def fading_steps(gamma: float, negligible: float = _NEGLIGIBLE_WEIGHT) -> float:
     """After so many steps, the discount leaves nothing that matters."""
-    return math.inf if gamma == 1 else math.ceil(math.log(_NEGLIGIBLE_WEIGHT, max(gamma, 1e-9)))
+    return math.inf if gamma == 1 else math.ceil(math.log(negligible, max(gamma, 1e-9)))
 
 
 class Sample:

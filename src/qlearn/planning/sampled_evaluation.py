@@ -80,7 +80,7 @@ class SampledEvaluation(Evaluation):
 
     def _doubt(self, estimate: Estimate, deterministic: bool) -> str:
         low, high = estimate.interval
-        if deterministic and (low == high or math.isclose(low, high, rel_tol=1e-4)):
+        if deterministic and math.isclose(low, high, rel_tol=1e-4):
             return "every episode alike, and no random numbers seen"
         doubt = f"{text.interval((low, high))}, from {text.count(estimate.episodes, 'episode')}"
         error = max(estimate.below, estimate.above)

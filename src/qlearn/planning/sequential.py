@@ -9,14 +9,14 @@ from collections.abc import Callable
 from qlearn.planning.deciders import Decider
 from qlearn.planning.estimates import Estimate, gain_of, rate_of, score_of, value_of
 from qlearn.planning.players import WeightsPlayer
-from qlearn.planning.sampled import DEFAULT_STEPS, LONG_RUN, Plan, Sample, fading_steps
+from qlearn.planning.sampled import LONG_RUN, Plan, Sample, fading_steps
 from qlearn.problems.problem import Problem
 from qlearn.views.progress import ProgressBar
 
 PRECISION = 0.01
 _GAIN_PRECISION = 0.1
 
-_COMPILED_STEPS, _PYTHON_STEPS = 25_000_000, 500_000
+_COMPILED_STEPS, _PYTHON_STEPS, _ENVIRONMENT_STEPS = 25_000_000, 500_000, 250_000
 _STEPS_PER_RESET, _MOST_EPISODES = 3, 1_000_000
 _FEWEST_STEPS, _LEAST_SHARE, _FEWEST_PRECISE = 100_000, 0.04, 30
 """Before it stops early. A sample that has not yet met a rare loss looks precise, and these steps
@@ -42,19 +42,18 @@ def budget_of(sample: Sample) -> int:
     compiled = _COMPILED_STEPS * 16 // (16 + work)
     if player.compiled:
         return compiled
-    python = DEFAULT_STEPS if sample.problem.costly_steps or work else _PYTHON_STEPS
+    python = _ENVIRONMENT_STEPS if sample.problem.costly_steps or work else _PYTHON_STEPS
     return min(python, compiled // 10 if own_code else compiled)
 
 
-def _work(sample: Sample) -> int:
-    return sample.steps + _STEPS_PER_RESET * len(sample)
+def _work(episodes: int, steps: int) -> int:
+    return steps + _STEPS_PER_RESET * episodes
 
 
 def _spent(sample: Sample, episodes: int | None = None, steps: int | None = None) -> float:
     """As a share of the budget. However long the whole episodes took, half is left for the rest."""
     episodes, budget = len(sample) if episodes is None else episodes, budget_of(sample)
-    work = (steps or sample.steps) + _STEPS_PER_RESET * episodes
-    work -= max(sample.whole_steps - budget // 2, 0)
+    work = _work(episodes, steps or sample.steps) - max(sample.whole_steps - budget // 2, 0)
     return max(work / budget, episodes / _MOST_EPISODES)
 
 
@@ -195,7 +194,7 @@ class Sampling:
         if any(x.player.crowded for x in samples):
             return True
         if all(x.deterministic for x in samples):  # chance may come from where it was not seen
-            return self._share >= 1 or min(map(_work, samples)) >= _FEWEST_STEPS
+            return self._share >= 1 or min(_work(len(x), x.steps) for x in samples) >= _FEWEST_STEPS
         bounded = own.endless and own.value_steps == own.score_steps
         if len(own) < plan.fewest_episodes and not bounded:
             return False

@@ -62,7 +62,7 @@ class SimulatorStepper(Stepper):
 
 def _require_flag(terminated: Any) -> None:
     """Such a number is a reward in the wrong place."""
-    if terminated is not True and isinstance(terminated, float) and terminated != 1:
+    if isinstance(terminated, float) and terminated != 1:
         raise ValueError
 
 

@@ -1,6 +1,5 @@
 """Playing episodes with many sets of weights, on all cores."""
 
-import math
 import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -15,6 +14,7 @@ from qlearn.engine.threads import in_slices
 from qlearn.errors import DivergenceError
 from qlearn.features.basis import Basis
 from qlearn.planning.players import CHUNK, WeightsPlayer, blank_episodes
+from qlearn.planning.sampled import fading_steps
 
 LONGEST_EPISODE = 10_000
 """On a problem with no limit of its own."""
@@ -37,10 +37,8 @@ class Arena:
     def __init__(self, basis: Basis, stochastic: bool, longest: int | None, slots: int = 2) -> None:
         assert basis.problem is not None
         self.basis, self.gamma, self.steps = basis, basis.problem.gamma, 0
-        fading = (
-            math.inf if self.gamma == 1 else math.log(_NEGLIGIBLE_WEIGHT, max(self.gamma, 1e-9))
-        )
-        limit = basis.problem.max_steps or math.ceil(min(fading, LONGEST_EPISODE))
+        fading = fading_steps(self.gamma, _NEGLIGIBLE_WEIGHT)
+        limit = basis.problem.max_steps or int(min(fading, LONGEST_EPISODE))
         self.longest = min(limit, longest or limit)
 
         def player() -> WeightsPlayer:

@@ -106,7 +106,6 @@ class _Pickler(pickle.Pickler):
         self.live: list[Any] = []
         self._shared = {id(x): x for x in (*shared, *_GLOBAL_GENERATORS)}
         self._namespaces: dict[int, _Namespace] = {}
-        self._is_users = functools.cache(is_users)
 
     def reducer_override(self, thing: Any) -> Any:
         if thing is _held:
@@ -137,14 +136,14 @@ class _Pickler(pickle.Pickler):
         return self._namespaces.setdefault(id(names), _Namespace(names))
 
     def _module(self, module: types.ModuleType) -> Any:
-        if not self._is_users(module.__name__):
+        if not is_users(module.__name__):
             return self._hold(module)
         members = {name: x for name, x in vars(module).items() if not name.startswith("__")}
         return _same, (self._namespace(vars(module)),), members, None, None, _set_attributes
 
     def _function(self, function: types.FunctionType) -> Any:
         names, used = function.__globals__, {}
-        if users := self._is_users(names.get("__name__")):
+        if users := is_users(names.get("__name__")):
             mentioned = names_in(function.__code__)
             if mentioned & (_ANY_GLOBAL | _ENVIRONMENT) or imports(function.__code__):
                 self.live.append(function)
@@ -160,7 +159,7 @@ class _Pickler(pickle.Pickler):
         return _new_function, arguments, state, None, None, _fill_function
 
     def _class(self, kind: type) -> Any:
-        if not self._is_users(kind.__module__):
+        if not is_users(kind.__module__):
             return self._hold(kind)
         members = {
             name: member
@@ -177,7 +176,7 @@ class _Pickler(pickle.Pickler):
     def _can_be_made_again(self, kind: type) -> bool:
         """Enums and named tuples are states, which must stay equal to the originals."""
         hooks = (x for x in kind.__mro__[1:] if "__init_subclass__" in vars(x))
-        registers = any(self._is_users(x.__module__) for x in hooks)
+        registers = any(is_users(x.__module__) for x in hooks)
         return type(kind) in (type, abc.ABCMeta) and not (issubclass(kind, tuple) or registers)
 
 
